@@ -17,6 +17,7 @@ from appearance_loc.arrays import Bytes
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import ALL_ROWS, ArrayImage
 from appearance_loc.recordings.bit_depth import eight_bit
+from appearance_loc.recordings.jpeg import upper_rows
 from appearance_loc.recordings.limits import check_image_size, too_many_pixels
 
 # Pillow only reads headers here, and `check_image_size` is stricter than its warning.
@@ -24,12 +25,6 @@ warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
 
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 END_MARKS = {"jpeg": b"\xff\xd9", "png": b"IEND"}
-REDUCED_GREY = {
-    1: cv2.IMREAD_GRAYSCALE,
-    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
-    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
-    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
-}
 EXIF_ORIENTATION = 0x0112
 # For each orientation: whether to mirror, and then how many quarter turns counter-clockwise.
 TURNS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
@@ -44,6 +39,7 @@ VIDEO_ADVICE = (
 class Header(NamedTuple):
     format: str
     stored_size: tuple[int, int]
+    length: int
     mirror: int
     quarter_turns: int
 
@@ -69,9 +65,8 @@ class EncodedImage:
         header = self._header
         if header.format != "jpeg" or header.mirror or header.quarter_turns:
             return ArrayImage(self._upright(cv2.IMREAD_ANYCOLOR)).grey(shrink, rows)
-        # The decoder shrinks for free, but rounds sizes up.
-        width, height = (side // shrink for side in header.stored_size)
-        return self._decoded(REDUCED_GREY[shrink])[:height, :width][rows]
+        first, last, _ = rows.indices(header.stored_size[1] // shrink)
+        return upper_rows(self.payload, header.length, header.stored_size, shrink, last)[first:]
 
     def colour(self) -> Bytes:
         return self._upright(cv2.IMREAD_COLOR)
@@ -114,7 +109,7 @@ class EncodedImage:
         # Decoders would fill the missing part with grey.
         if kind in END_MARKS and self.payload.rfind(END_MARKS[kind], pixels_start) < 0:
             raise UnreadableImageError(f"the {kind} image is cut short")
-        return Header(kind, size, *turn)
+        return Header(kind, size, pixels_start, *turn)
 
     def _not_an_image(self) -> InputError:
         if VIDEO_FORMAT.search(self.label) or VIDEO_START.match(self.payload):
