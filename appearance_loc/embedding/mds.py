@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from appearance_loc.arrays import Floats
+from appearance_loc.compiled import kernel
 from appearance_loc.embedding.base import Embedding
-from appearance_loc.embedding.scaling import ClassicalScaling
+from appearance_loc.embedding.scaling import ClassicalScaling, principal_coordinates
 
 
 @dataclass(eq=False)
@@ -27,7 +27,10 @@ class MDS(Embedding):
 
     def _embed(self, distances: Floats, positions: Floats | None) -> Floats:
         self._check_counts("max_iter")
-        start = ClassicalScaling(distances, self.n_components).coordinates
+        if self.n_features_in_ < len(distances):  # The same start, from the smaller matrix.
+            start = principal_coordinates(self._centred, self.n_components)
+        else:
+            start = ClassicalScaling(distances, self.n_components).coordinates
         self._small_step = self.tol * np.sqrt(np.square(distances).mean() / 2)
         return self._settle(start, distances, None)
 
@@ -36,19 +39,38 @@ class MDS(Embedding):
         return self._settle(nearest, distances[None], self._coordinates)[0]
 
     def _settle(self, points: Floats, distances: Floats, anchors: Floats | None) -> Floats:
+        points = points.T.copy()
+        anchors = None if anchors is None else anchors.T.copy()
         for _ in range(self.max_iter):
-            before = points
-            points = guttman_transform(points, points if anchors is None else anchors, distances)
-            if np.abs(points - before).max() <= self._small_step:
+            points, step = guttman_transform(
+                points, points if anchors is None else anchors, distances
+            )
+            if step <= self._small_step:
                 break
-        return points
+        return points.T
 
 
-def guttman_transform(points: Floats, anchors: Floats, distances: Floats) -> Floats:
-    """Move (p, k) points to lower their stress against (n, k) centred anchors.
+@kernel
+def guttman_transform(points: Floats, anchors: Floats, distances: Floats) -> tuple[Floats, float]:
+    """Move (k, p) points to lower their stress against (k, n) centred anchors.
 
     Each anchor proposes the spot at its (p, n) wanted distance, towards the point. The mean wins.
+    Also returns the largest change of a coordinate.
     """
-    gaps = cdist(points, anchors)
-    stretch = np.divide(distances, gaps, out=np.zeros_like(gaps), where=gaps > 1e-9 * distances)
-    return (stretch.sum(axis=1, keepdims=True) * points - stretch @ anchors) / len(anchors)
+    axes, count = anchors.shape
+    moved, stretch, step = np.empty(points.shape), np.empty(count), 0.0
+    for point in range(points.shape[1]):
+        stretch.fill(0)
+        for axis in range(axes):
+            for anchor in range(count):
+                stretch[anchor] += (points[axis, point] - anchors[axis, anchor]) ** 2
+        for anchor in range(count):
+            gap, wanted = np.sqrt(stretch[anchor]), distances[point, anchor]
+            stretch[anchor] = wanted / gap if gap > 1e-9 * wanted else 0.0
+        for axis in range(axes):
+            total = 0.0
+            for anchor in range(count):
+                total += stretch[anchor] * (points[axis, point] - anchors[axis, anchor])
+            moved[axis, point] = total / count
+            step = max(step, abs(moved[axis, point] - points[axis, point]))
+    return moved, step

@@ -30,6 +30,14 @@ class ClassicalScaling:
         return (self._mean_squares - np.square(distances)) @ self._inverse / 2
 
 
+def principal_coordinates(centred: Floats, dimensions: int) -> Floats:
+    """What classical scaling gives for the distances between (n, features) centred samples."""
+    values, axes = np.linalg.eigh(centred.T @ centred)
+    real = axes[:, values > SMALLEST_EIGENVALUE * values.max(initial=0)]
+    coordinates = centred @ real[:, ::-1][:, :dimensions]
+    return padded(coordinates * leading_signs(coordinates.T).T, dimensions)
+
+
 def padded(coordinates: Floats, dimensions: int) -> Floats:
     """(n, dimensions): the coordinates, then columns of zeros."""
     whole = np.zeros((len(coordinates), dimensions))
