@@ -123,7 +123,7 @@ class Confidence:
 
     def _calibrated(self, match: Match) -> Floats:
         scales = np.sqrt(_weakness(match.support.score, self.typical) * self.inflation)
-        return match.covariance * np.outer(scales, scales) + np.diag(self.floor)
+        return match.covariance * scales * scales[:, None] + np.diag(self.floor)
 
 
 def position_variance(covariance: Floats) -> float:
@@ -149,7 +149,7 @@ def spread(pose: Pose, rivals: Iterable[Pose]) -> Floats:
 
 def _weakness(support: ArrayLike, typical: float) -> Floats:
     """The factor by which variances grow when less of the view agrees than usual."""
-    return typical / np.clip(support, 0.01, typical)
+    return typical / np.minimum(np.maximum(support, 0.01), typical)
 
 
 def _error_model(errors: Floats, claimed: Floats) -> tuple[Floats, Floats]:

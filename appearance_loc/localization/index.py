@@ -9,13 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.compiled import kernel
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.localization.heading_sweep import HeadingSweep
+from appearance_loc.localization.region_sweep import RegionSweep
 from appearance_loc.mapping.map import Map
 
-SHORTLIST = 8  # regions that the rough search hands to the exact one
-ROUGH_AXES = 10
+SHORTLIST = 12  # regions that the rough search hands to the exact one
 SAME_PLACE, SAME_HEADING = 0.5, math.radians(20)
 WEAKEST_RIVAL = 0.6  # of the best likeness
 OFF_PATH = 1.0  # metres from a keyframe at which a frame may still match it
@@ -52,14 +53,11 @@ class Index:
 
     def __init__(self, map: Map) -> None:
         self.hidden: Integers = np.zeros(0, int)
-        self._positions = map.poses[:, :2]
+        self._positions = np.ascontiguousarray(map.poses[:, :2])
         self._tree = cKDTree(self._positions)
-        outlines = [region.truncated(ROUGH_AXES) for region in map.regions]
-        self._rough = HeadingSweep(outlines, row_pooling=2, frequencies=12, headings=32)
-        self._exact = HeadingSweep(
-            map.regions, row_pooling=1, frequencies=24, headings=128, storage=np.float16
-        )
+        self._rough, self._exact = RegionSweep(map.regions), HeadingSweep(map.regions)
         self._members = np.full((len(map.regions), max(each.own for each in map.regions)), -1)
+        self._visible = np.ones(len(map.regions), bool)
         self._region_of = np.empty(len(map.keyframes), int)
         for number, region in enumerate(map.regions):
             self._members[number, : region.own] = region.members[: region.own]
@@ -70,23 +68,20 @@ class Index:
         index = copy.copy(self)
         index.hidden = keyframes
         index._members = np.where(np.isin(self._members, keyframes), -1, self._members)
+        index._visible = index._members.max(axis=1) >= 0
         return index
 
     def candidates(self, descriptor: Floats, window: Window | None, count: int) -> list[Candidate]:
         """Up to `count` distinct candidates for a descriptor in its camera's frame, best first."""
-        regions = self._shortlist(descriptor, window)
-        if not len(regions):
-            return []
-        keyframes = self._members[regions].ravel()
-        likeness = self._exact.correlations(descriptor, regions).reshape(len(keyframes), -1)
-        allowed = keyframes >= 0
-        if window is not None:
-            distances = np.hypot(*(self._positions[keyframes] - window.pose[:2]).T)
-            nearest = min(distances[allowed].min(initial=OFF_PATH), OFF_PATH)
-            allowed &= distances <= nearest + window.reach
-            turns = np.abs(wrap_angle(self._exact.yaws - window.pose.yaw))
-            likeness *= turns <= (TIGHT_TURN / 2 if window.tight else window.turn + HEADING_SLACK)
-        return self._peaks(likeness[allowed], keyframes[allowed], count) if allowed.any() else []
+        if window is None:
+            return self._peaks(descriptor, self._shortlist(descriptor), None, count)
+        near = np.unique(self._region_of[self.within(window.pose, window.reach + OFF_PATH)])
+        return self._peaks(descriptor, self._shortlist(descriptor, near), window, count)
+
+    def look_alikes(self, descriptor: Floats, count: int) -> list[Candidate]:
+        """Likewise for a keyframe's own descriptor, beside which most regions fade."""
+        regions = self._shortlist(descriptor, weakest=WEAKEST_RIVAL**2)
+        return self._peaks(descriptor, regions, None, count)
 
     def nearest(self, pose: Pose) -> int:
         return int(self._tree.query(pose[:2])[1])
@@ -94,30 +89,69 @@ class Index:
     def within(self, centre: Pose, radius: float) -> Integers:
         return np.array(self._tree.query_ball_point(centre[:2], radius), int)
 
-    def _shortlist(self, descriptor: Floats, window: Window | None) -> Integers:
-        """The few regions that are worth an exact search."""
-        if window is None:
-            regions = np.arange(len(self._members))
-        else:
-            regions = np.unique(self._region_of[self.within(window.pose, window.reach + OFF_PATH)])
+    def _shortlist(
+        self, descriptor: Floats, among: Integers | None = None, weakest: float = 0.0
+    ) -> Integers:
+        """The few regions that are worth an exact search. `weakest` is of the best one's share."""
+        regions = np.arange(len(self._members)) if among is None else among
         if len(regions) <= SHORTLIST:
             return regions
-        # A slice spares a copy of the whole index.
-        likeness = self._rough.correlations(descriptor, slice(None) if window is None else regions)
-        visible = self._members[regions].max(axis=1) >= 0
-        best = likeness.reshape(len(regions), -1).max(axis=1) * visible
-        return regions[np.argsort(-best)[:SHORTLIST]]
+        shares = self._rough.shares(descriptor, among) * self._visible[regions]
+        best = np.argpartition(shares, -SHORTLIST)[-SHORTLIST:]
+        return regions[best[shares[best] >= weakest * shares.max()]]
 
-    def _peaks(self, likeness: Floats, keyframes: Integers, count: int) -> list[Candidate]:
-        """Non-maximum suppression over (keyframes, headings), which it uses up."""
-        yaws, positions = self._exact.yaws, self._positions[keyframes]
-        best = likeness.max(axis=1)
-        weakest = max(WEAKEST_RIVAL * best.max(), 0)
-        found: list[Candidate] = []
-        while len(found) < count and best[row := best.argmax()] > weakest:
-            keyframe, yaw = int(keyframes[row]), float(yaws[likeness[row].argmax()])
-            found.append(Candidate(keyframe, int(self._region_of[keyframe]), yaw, float(best[row])))
-            same_place = np.hypot(*(positions - positions[row]).T) < SAME_PLACE
-            likeness[same_place] *= np.abs(wrap_angle(yaws - yaw)) >= SAME_HEADING
-            best[same_place] = likeness[same_place].max(axis=1)
-        return found
+    def _peaks(
+        self, descriptor: Floats, regions: Integers, window: Window | None, count: int
+    ) -> list[Candidate]:
+        if not len(regions):
+            return []
+        keyframes, yaws = self._members[regions].ravel(), self._exact.yaws
+        likeness = self._exact.correlations(descriptor, regions).reshape(len(keyframes), -1)
+        positions, allowed = self._positions.take(keyframes, axis=0), keyframes >= 0
+        if window is not None:
+            distances = np.hypot(*(positions - window.pose[:2]).T)
+            allowed &= distances <= distances[allowed].min(initial=OFF_PATH) + window.reach
+            turns = np.abs(wrap_angle(yaws - window.pose.yaw))
+            likeness *= turns <= (TIGHT_TURN / 2 if window.tight else window.turn + HEADING_SLACK)
+        peaks = _strongest(likeness, likeness.argmax(axis=1), allowed, positions, count)
+        return [
+            Candidate(
+                int(keyframes[row]),
+                int(regions[row // self._members.shape[1]]),
+                float(yaws[heading]),
+                value,
+            )
+            for row, heading, value in peaks
+        ]
+
+
+@kernel
+def _strongest(
+    likeness: Floats, headings: Integers, allowed: Mask, positions: Floats, count: int
+) -> list[tuple[int, int, float]]:
+    """Non-maximum suppression over (keyframes, headings), and each keyframe's best heading.
+
+    It uses up both. Returns each peak's row, column and likeness.
+    """
+    rows, columns = likeness.shape
+    peaks, weakest = [(0, 0, 0.0)][:0], 0.0
+    while len(peaks) < count:
+        peak, highest = -1, weakest
+        for row in range(rows):
+            if allowed[row] and likeness[row, headings[row]] > highest:
+                peak, highest = row, likeness[row, headings[row]]
+        if peak < 0:
+            break
+        heading, weakest = headings[peak], max(weakest, WEAKEST_RIVAL * highest)
+        peaks.append((peak, heading, highest))
+        span = int(SAME_HEADING * columns / (2 * math.pi))
+        for row in range(rows):
+            x, y = positions[row, 0] - positions[peak, 0], positions[row, 1] - positions[peak, 1]
+            if x * x + y * y < SAME_PLACE**2:
+                for column in range(heading - span, heading + span + 1):
+                    likeness[row, column % columns] = 0
+                best = 0
+                for column in range(columns):
+                    best = column if likeness[row, column] > likeness[row, best] else best
+                headings[row] = best
+    return peaks

@@ -70,7 +70,7 @@ class Localizer:
         if not matches:
             return []
         if not self.confidence.convinces(matches[0]):
-            matches = distinct(matches + self.matcher.partial_matches(live))
+            matches = distinct(matches + self.matcher.partial_matches(live, self.confidence.clear))
         return distinct(matches + self.matcher.twin_matches(matches[0]))
 
     def follow(self, live: Appearance, window: Window) -> Iterator[Match]:

@@ -15,10 +15,11 @@ from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.localization.estimate import Comparison
 from appearance_loc.localization.parallax import Anchor
 from appearance_loc.localization.support import AGREEING, Support
-from appearance_loc.panorama.alignment import Alignment, rays
+from appearance_loc.panorama.alignment import Alignment
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import enlarged, neighbourhood_mean
 from appearance_loc.panorama.projection import moved, pixels
+from appearance_loc.panorama.relief import rays
 
 ELSEWHERE, OTHER_HEADING = 0.4, math.radians(15)
 CLOSE_RIVAL = 0.72  # of the best match
@@ -61,7 +62,7 @@ class Match:
     def support(self) -> Support:
         return Support.of(self.anchor.relief, self.alignment.agreement, self.anchor.pose.yaw)
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
         """(3, 3) in the map frame, as alignment claims it. `Confidence` calibrates it."""
         cos, sin = math.cos(self.anchor.pose.yaw), math.sin(self.anchor.pose.yaw)

@@ -48,19 +48,14 @@ class Matcher:
         count = 1 if window is not None and window.reach <= SIDEWAYS else CANDIDATES
         candidates = self.index.candidates(live.descriptor(), window, count)
         found = self._test(live, dict.fromkeys(candidates[:1], live), window)
-        others = candidates[1:]
-        if found and found[0].support.score > clear:
-            return found
-        if found and found[0].support.score > NEARLY_CLEAR * clear:
-            # The place is right, but a repeating wall may have caught it a step aside.
-            others = [c for c in others if self._pose_of(c).distance_to(found[0].pose) < STEP_ASIDE]
+        others = [each for each in candidates[1:] if self._worth_trying(each, found, clear)]
         return self._test(live, dict.fromkeys(others, live), window, found, clear)
 
     def match_at(self, live: Appearance, pose: Pose) -> Match:
         """Parallax alone, for a frame whose pose is all but known."""
         return self._refiner.touch_up(live, self.index.nearest(pose), pose)
 
-    def partial_matches(self, live: Appearance) -> list[Match]:
+    def partial_matches(self, live: Appearance, clear: float = math.inf) -> list[Match]:
         """Likewise for a frame that is mostly hidden, from each part of its horizon. Slower."""
         if not self._settings.hypothesize_and_test:
             return []
@@ -70,7 +65,7 @@ class Matcher:
             for part in parts
             for candidate in self.index.candidates(part.descriptor(), None, CANDIDATES_PER_SUBSET)
         }
-        return self._test(live, self._distinct(proposals))
+        return self._test(live, self._distinct(proposals), clear=clear)
 
     def twin_matches(self, match: Match) -> list[Match]:
         """The frame, tried in the places that look like the one it matched.
@@ -79,7 +74,7 @@ class Matcher:
         off the frame's own candidates is not missed.
         """
         anchor, twins = match.anchor, []
-        alike = self.index.candidates(anchor.view.descriptor(), None, CANDIDATES)
+        alike = self.index.look_alikes(anchor.view.descriptor(), CANDIDATES)
         for candidate in alike:
             there = self._pose_of(candidate)
             if candidate.likeness > TWIN_LIKENESS * alike[0].likeness and not same_place(
@@ -106,6 +101,8 @@ class Matcher:
         """Steps 2 to 4 of the method for each candidate, up to the first with `clear` support."""
         matches = list(found)
         for hypothesis, candidate in self._hypothesize(live, proposals):
+            if not self._worth_trying(candidate, matches, clear):
+                continue
             region = self._region(candidate.region)
             locate = region.interpolate if self._settings.interpolation else region.snap
             x, y = locate(hypothesis, candidate).tolist()
@@ -116,9 +113,15 @@ class Matcher:
             if any(same_place(rough, match.pose, SEARCH_STEP) for match in matches):
                 continue
             matches.append(self._refiner.refine(live, anchor_at, rough, (x, y)))
-            if matches[-1].support.score > clear:
-                break
         return distinct(matches)
+
+    def _worth_trying(self, candidate: Candidate, found: list[Match], clear: float) -> bool:
+        best = max(found, key=lambda match: match.support.score, default=None)
+        if best is None or best.support.score <= NEARLY_CLEAR * clear:
+            return True
+        # The place is right, but unless that is clear a repeating wall may have caught it aside.
+        near = self._pose_of(candidate).distance_to(best.pose) < STEP_ASIDE
+        return near and best.support.score <= clear
 
     def _hypothesize(
         self, live: Appearance, candidates: Iterable[Candidate]

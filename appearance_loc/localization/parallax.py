@@ -9,14 +9,14 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose
+from appearance_loc.localization.edge_search import best_motion
 from appearance_loc.mapping.keyframe import Keyframe
-from appearance_loc.panorama.alignment import Alignment, Relief, align, rays
+from appearance_loc.panorama.alignment import Alignment, align
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance, Field
 from appearance_loc.panorama.filters import enlarged, halved
-from appearance_loc.panorama.projection import edge_correlations
+from appearance_loc.panorama.relief import Relief, rays
 
 SEARCH_STEP = 0.12  # metres; alignment reaches farther than half of it
-SEARCH_TURNS = 4  # columns of edge energy to each side
 SEARCH_POINTS = 640  # the strongest edges
 COARSE_ROUNDS, FINE_ROUNDS = 2, 5
 
@@ -38,10 +38,7 @@ class Anchor:
         It keeps outliers: parallax makes them of the nearest things, which tell most.
         """
         motions = _offsets(round(reach / SEARCH_STEP)) + self._motion_to(around)
-        fits = edge_correlations(live.edges, self._grid.top, *self._edges, motions, SEARCH_TURNS)
-        offset, turn = np.unravel_index(fits.argmax(), fits.shape)
-        x, y, yaw = motions[offset, :3].tolist()
-        return self.pose.compose(Pose(x, y, yaw + (turn - SEARCH_TURNS) * 2 * self._grid.step))
+        return self.pose.compose(best_motion(live.edges, self._grid.top, *self._edges, motions))
 
     def align(self, live: Appearance, start: Pose) -> Alignment:
         rough = align(self._coarse, live.coarse, self._motion_to(start), COARSE_ROUNDS)
@@ -67,10 +64,11 @@ class Anchor:
     def _edges(self) -> tuple[Floats, Floats]:
         """(4, n) points and their (n, 2) edge energy."""
         values = halved(self.view.edges).reshape(-1, 2)
-        strongest = np.sort(np.argpartition(-np.hypot(*values.T), SEARCH_POINTS)[:SEARCH_POINTS])
+        strengths = values[:, 0] ** 2 + values[:, 1] ** 2
+        strongest = np.sort(np.argpartition(-strengths, SEARCH_POINTS)[:SEARCH_POINTS])
         directions = rays(self._grid.shrunk(DESCRIPTOR_SHRINK))
         points = np.concatenate([directions, self.inverse_ranges[None]]).reshape(4, -1)
-        return points.take(strongest, axis=1), values[strongest]
+        return points.take(strongest, axis=1), values.take(strongest, axis=0)
 
 
 @cache

@@ -10,13 +10,14 @@ from functools import cached_property
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.panorama.alignment import POINTS, Relief
+from appearance_loc.compiled import kernel
+from appearance_loc.panorama.projection import arctan2
+from appearance_loc.panorama.relief import POINTS, Relief
 
 SECTORS = 8
 AGREEING = 0.5  # correlation of a cell; low enough to hold under any lamps
 # Floors and ceilings repeat all over a building. What stands around eye level tells places apart.
 EYE_LEVEL, EYE_LEVEL_WEIGHT = (math.tan(math.radians(-20)), math.tan(math.radians(30))), 3.0
-HALVES = (np.arange(SECTORS) - np.arange(SECTORS)[:, None]) % SECTORS < SECTORS // 2
 GLIMPSE = 80  # percentile over frames that counts as having seen a sector
 
 
@@ -30,14 +31,7 @@ class Support:
     @classmethod
     def of(cls, relief: Relief, agreement: Floats, yaw: float) -> Support:
         """`agreement` is (cells,), and `yaw` is the heading of the relief's keyframe."""
-        x, y, z = relief.points[:3, POINTS // 2 :: POINTS]
-        sectors = ((np.arctan2(y, x) + yaw) // (math.tau / SECTORS)).astype(int) % SECTORS
-        cell_weights = np.where((z > EYE_LEVEL[0]) & (z < EYE_LEVEL[1]), EYE_LEVEL_WEIGHT, 1.0)
-        # One cell's worth of doubt keeps a sector without texture from agreeing by chance.
-        weights = np.bincount(sectors, cell_weights, SECTORS) + 1.0
-        return cls(
-            weights, np.bincount(sectors, cell_weights * (agreement > AGREEING), SECTORS) / weights
-        )
+        return cls(*_by_sector(relief.points, agreement, yaw))
 
     @classmethod
     def over_time(cls, recent: Sequence[Support]) -> Support:
@@ -51,6 +45,36 @@ class Support:
 
         Other light weakens a match all round, whereas a look-alike fits on one side only.
         """
-        agreeing = self.weights * self.shares
-        halves = (HALVES @ agreeing) / (HALVES @ self.weights)
-        return float(agreeing.sum() / self.weights.sum() + halves.min()) / 2
+        whole, worst_half = _shares(self.weights, self.shares)
+        return (whole + worst_half) / 2
+
+
+@kernel
+def _by_sector(points: Floats, agreement: Floats, yaw: float) -> tuple[Floats, Floats]:
+    weights, shares = np.zeros(SECTORS), np.zeros(SECTORS)
+    for cell in range(len(agreement)):
+        middle = POINTS // 2 * len(agreement) + cell
+        azimuth = arctan2(points[1, middle], points[0, middle]) + yaw
+        sector = math.floor(azimuth * SECTORS / (2 * math.pi)) % SECTORS
+        weight = EYE_LEVEL_WEIGHT if EYE_LEVEL[0] < points[2, middle] < EYE_LEVEL[1] else 1.0
+        weights[sector] += weight
+        shares[sector] += weight * (agreement[cell] > AGREEING)
+    for sector in range(SECTORS):
+        # One cell's worth of doubt keeps a sector without texture from agreeing by chance.
+        weights[sector] += 1.0
+        shares[sector] /= weights[sector]
+    return weights, shares
+
+
+@kernel
+def _shares(weights: Floats, shares: Floats) -> tuple[float, float]:
+    """Those that agree of the whole horizon, and of its worst half."""
+    all_agreeing, all_weight, worst = 0.0, 0.0, 1.0
+    for first in range(SECTORS):
+        agreeing, weight = 0.0, 0.0
+        for sector in range(first, first + SECTORS // 2):
+            agreeing += weights[sector % SECTORS] * shares[sector % SECTORS]
+            weight += weights[sector % SECTORS]
+        all_agreeing, all_weight = all_agreeing + agreeing, all_weight + weight
+        worst = min(worst, agreeing / weight)
+    return all_agreeing / all_weight, worst

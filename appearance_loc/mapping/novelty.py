@@ -18,7 +18,7 @@ MOST_LOOKS = 4  # keyframes of one place
 
 def shading(strip: Floats, yaw: float, field: Field) -> Floats:
     """(n,) coarse log brightness at heading zero. It shows the lamps, but hardly any parallax."""
-    coarse = halved(halved(field.filled(np.asarray(strip, np.float32))))
+    coarse = halved(halved(field.filled(strip)))
     return np.log(turned(coarse, yaw)[field.descriptor.any(axis=1)] + BLACK_LEVEL).ravel()
 
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.mapping.ranges import inverse_range
-from appearance_loc.panorama.alignment import rays
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import BLACK_LEVEL, enlarged, halved, neighbourhood_mean
 from appearance_loc.panorama.projection import seen
+from appearance_loc.panorama.relief import rays
 
 FEWEST_WITNESSES = 3
 LARGEST_DIFFERENCE = 0.2  # of log brightness; a thin bright line out of place counts no more

@@ -9,11 +9,12 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.geometry import Pose
 from appearance_loc.mapping.sweep import aggregated, sweep_costs
-from appearance_loc.panorama.alignment import ROTATION_ONLY, Relief, align, rays
+from appearance_loc.panorama.alignment import ROTATION_ONLY, align
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import enlarged, halved, local_contrast, neighbourhood_mean
 from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.panorama.projection import seen
+from appearance_loc.panorama.relief import Relief, rays
 
 LEVELS = 32
 NEAREST = 0.4  # metres

@@ -3,8 +3,8 @@
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.compiled import kernel
-from appearance_loc.panorama.projection import ONE, seen
+from appearance_loc.compiled import ONE, kernel
+from appearance_loc.panorama.projection import seen
 
 RUN_UP = 16  # columns that a path around the horizon travels before it counts
 

@@ -2,63 +2,26 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
-from appearance_loc.arrays import Floats, Mask
-from appearance_loc.compiled import kernel
-from appearance_loc.panorama.grid import StripGrid
+from appearance_loc.arrays import Floats
+from appearance_loc.cholesky import solved
+from appearance_loc.compiled import ZERO, kernel
 from appearance_loc.panorama.projection import seen_with_jacobian
+from appearance_loc.panorama.relief import FAINT_CELL, POINTS, Relief
 
-CELL = 4  # points along a cell's side; people hide whole cells, so cells are weighed, not points
-POINTS = CELL**2
 SECTORS = 24  # parts of the horizon whose errors count as independent
-ZERO, FAINT_CELL = np.float32(0), np.float32(0.05 * POINTS)  # squared contrast of noise alone
 CHANCE_BITS = 0.1  # per point; what a cell saves by chance, and so the price of calling it a match
 SCEPTICISM = 4  # a cell's weight is its correlation to this power
 # Gauss-Newton's steps fall short on noisy slopes; lengthening them saves a third of the rounds.
 STRIDE = 1.5
 SETTLED = 0.03  # pixels that a step moves things one metre away
 # How strongly x, y, yaw, roll and pitch are pulled toward the start.
-FREE = np.diag([1.0, 1.0, 1.0, 1e3, 1e3])
-ROTATION_ONLY = np.diag([1e12, 1e12, 1.0, 1e3, 1e3])
-
-
-@cache
-def rays(grid: StripGrid, stride: int = 1) -> Floats:
-    """(3, rows, columns) directions of every `stride`th pixel, with level parts of length one."""
-    x, y, z = grid.directions()[::stride, ::stride].transpose(2, 0, 1)
-    return (np.stack([x, y, z]) / np.hypot(x, y)).astype(np.float32)
-
-
-@dataclass(frozen=True)
-class Relief:
-    """The textured cells of a view, with ranges.
-
-    Attributes:
-        grid: That of the strips which it is aligned to.
-        points: (4, cells * POINTS), as `projection` takes them.
-        values: (cells, POINTS) local contrast.
-        sectors: (cells,) the part of the horizon that each cell lies in.
-    """
-
-    grid: StripGrid
-    points: Floats
-    values: Floats
-    sectors: Floats
-
-    @classmethod
-    def of(cls, contrast: Floats, grid: StripGrid, inverse_ranges: Floats, usable: Mask) -> Relief:
-        """One point for each of `inverse_ranges`, which may be coarser than `contrast`."""
-        stride = grid.columns // inverse_ranges.shape[1]
-        values = _cells(contrast[::stride, ::stride] * usable)
-        kept = np.flatnonzero(np.einsum("ij,ij->i", values, values) > FAINT_CELL)
-        points = np.concatenate([_cell_rays(grid, stride), _cells(inverse_ranges)[None]])
-        across = inverse_ranges.shape[1] // CELL
-        sectors = kept % across * SECTORS // across
-        return cls(grid, points.take(kept, axis=1).reshape(4, -1), values[kept], sectors)
+FREE = np.array([1.0, 1.0, 1.0, 1e3, 1e3])
+ROTATION_ONLY = np.array([1e12, 1e12, 1.0, 1e3, 1e3])
 
 
 @dataclass(frozen=True)
@@ -84,68 +47,94 @@ def align(
     relief: Relief, contrast: Floats, start: Floats, rounds: int, prior: Floats = FREE
 ) -> Alignment:
     """Reweighted Gauss-Newton from the (5,) motion `start`, on (rows, columns) local contrast."""
-    motion = np.array(start, np.float32)
+    start = np.asarray(start, np.float32)
+    motion = start.copy()
     for _ in range(rounds):
         sampled = seen_with_jacobian(contrast, relief.grid.top, relief.points, motion)
-        agreement, stiffness, pulls = _normal_equations(sampled, relief.values)
-        inverse = np.linalg.inv(stiffness + prior)
-        step = inverse @ (pulls.sum(axis=1) - prior @ (motion - start))
-        motion += STRIDE * step
-        if settled := bool(step @ step < (SETTLED * relief.grid.step) ** 2):
+        agreement = _agreement(sampled, relief.values)
+        stiffness, pulls = _normal_equations(sampled, relief.values, agreement, prior)
+        length = _step(motion, start, stiffness, pulls, prior)
+        if settled := length < SETTLED * relief.grid.step:
             break
-    by_sector = pulls @ np.eye(SECTORS, dtype=np.float32)[relief.sectors]
-    covariance = inverse @ (by_sector @ by_sector.T + prior) @ inverse
-    return Alignment(motion, _bits_saved(agreement), agreement, covariance[:3, :3], settled)
+    covariance = _covariance(stiffness, pulls, prior, relief.around)
+    return Alignment(motion, _bits_saved(agreement), agreement, covariance, settled)
 
 
 @kernel
-def _normal_equations(sampled: Floats, expected: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each cell's agreement, the (5, 5) normal matrix, and the (5, cells) gradients."""
-    cells = len(expected)
-    agreement, pulls = np.empty(cells, np.float32), np.empty((5, cells), np.float32)
-    weights = np.empty(cells * POINTS, np.float32)
+def _agreement(sampled: Floats, expected: Floats) -> Floats:
+    """Each cell's correlation, from 0 to 1. Cells too faint to tell get little."""
+    cells = expected.shape[1]
+    live, sums = sampled[0].reshape(POINTS, cells), np.zeros((3, cells), np.float32)
+    shared, own, other = sums[0], sums[1], sums[2]
+    for point in range(POINTS):
+        for cell in range(cells):
+            shared[cell] += live[point, cell] * expected[point, cell]
+            own[cell] += live[point, cell] ** 2
+            other[cell] += expected[point, cell] ** 2
     for cell in range(cells):
-        first = cell * POINTS
-        live, wanted = sampled[0, first : first + POINTS], expected[cell]
-        agreement[cell] = _agreement(live, wanted)
-        weights[first : first + POINTS] = weight = agreement[cell] ** SCEPTICISM
-        for axis in range(5):
-            slopes, pull = sampled[1 + axis, first : first + POINTS], ZERO
-            for i in range(POINTS):
-                pull += slopes[i] * (wanted[i] - live[i])
-            pulls[axis, cell] = weight * pull
-    stiffness = np.empty((5, 5))
-    for row in range(5):
-        for column in range(row + 1):
-            one, other, total = sampled[1 + row], sampled[1 + column], ZERO
-            for i in range(len(weights)):
-                total += weights[i] * one[i] * other[i]
-            stiffness[row, column] = stiffness[column, row] = total
-    return agreement, stiffness, pulls
+        energy = (own[cell] + FAINT_CELL) * (other[cell] + FAINT_CELL)
+        shared[cell] = max(shared[cell], ZERO) / np.sqrt(energy)
+    return shared
 
 
 @kernel
-def _agreement(live: Floats, expected: Floats) -> np.float32:
-    """A cell's correlation, from 0 to 1. Cells too faint to tell get little."""
-    shared, own, other = ZERO, FAINT_CELL, FAINT_CELL
-    for i in range(POINTS):
-        shared += live[i] * expected[i]
-        own += live[i] * live[i]
-        other += expected[i] * expected[i]
-    return max(shared, ZERO) / np.sqrt(own * other)
+def _normal_equations(
+    sampled: Floats, expected: Floats, agreement: Floats, prior: Floats
+) -> tuple[Floats, Floats]:
+    """The lower half of the (5, 5) normal matrix, and the (5, cells) gradients."""
+    cells = len(agreement)
+    planes, pulls = sampled.reshape(6, POINTS, cells), np.zeros((5, cells), np.float32)
+    stiffness, weighted = np.zeros((5, 5)), np.empty((POINTS, cells), np.float32)
+    flat = weighted.ravel()
+    for axis in range(5):
+        for point in range(POINTS):
+            for cell in range(cells):
+                slope = agreement[cell] ** SCEPTICISM * planes[1 + axis, point, cell]
+                pulls[axis, cell] += slope * (expected[point, cell] - planes[0, point, cell])
+                weighted[point, cell] = slope
+        for other in range(axis + 1):
+            total = ZERO
+            for i in range(len(flat)):
+                total += flat[i] * sampled[1 + other, i]
+            stiffness[axis, other] = total
+        stiffness[axis, axis] += prior[axis]
+    return stiffness, pulls
 
 
+@kernel
+def _step(motion: Floats, start: Floats, stiffness: Floats, pulls: Floats, prior: Floats) -> float:
+    """Move `motion` in place. Returns the step's length."""
+    pull = np.empty(5)
+    for axis in range(5):
+        pull[axis] = prior[axis] * (start[axis] - motion[axis])
+        for cell in range(pulls.shape[1]):
+            pull[axis] += pulls[axis, cell]
+    step, squared = solved(stiffness, pull), 0.0
+    for axis in range(5):
+        motion[axis] += STRIDE * step[axis]
+        squared += step[axis] ** 2
+    return math.sqrt(squared)
+
+
+@kernel
+def _covariance(stiffness: Floats, pulls: Floats, prior: Floats, around: Floats) -> Floats:
+    """(3, 3): the scatter of the steps that each sector, and each prior, would take alone."""
+    votes, covariance = np.zeros((SECTORS + 5, 5)), np.zeros((3, 3))
+    for axis in range(5):
+        votes[SECTORS + axis, axis] = math.sqrt(prior[axis])
+        for cell in range(len(around)):
+            votes[int(around[cell] * SECTORS), axis] += pulls[axis, cell]
+    for voter in range(len(votes)):
+        step = solved(stiffness, votes[voter])
+        for row in range(3):
+            for column in range(3):
+                covariance[row, column] += step[row] * step[column]
+    return covariance
+
+
+@kernel
 def _bits_saved(agreement: Floats) -> float:
-    per_point = -0.5 * np.log2(1 - agreement**2) - CHANCE_BITS
-    return float(np.maximum(per_point, 0).sum()) * POINTS
-
-
-def _cells(image: Floats) -> Floats:
-    rows, columns = image.shape
-    blocks = image.reshape(rows // CELL, CELL, columns // CELL, CELL)
-    return blocks.swapaxes(1, 2).reshape(-1, POINTS)
-
-
-@cache
-def _cell_rays(grid: StripGrid, stride: int) -> Floats:
-    return np.stack([_cells(axis) for axis in rays(grid, stride)])
+    bits = 0.0
+    for correlation in agreement:
+        bits += max(-0.5 * np.log2(1.0 - correlation**2) - CHANCE_BITS, 0.0)
+    return bits * POINTS

@@ -23,12 +23,16 @@ class Field:
         self.fine = mask
         self.coarse = halved(mask.astype(np.float32)) > 0.9
         self.descriptor = halved(self.coarse.astype(np.float32)) > 0.9
+        self.edges = self.coarse[..., None].repeat(2, axis=2).astype(np.float32)
         nearest = distance_transform_edt(~mask, return_distances=False, return_indices=True)
-        self._nearest = None if mask.all() else np.ravel_multi_index(nearest, mask.shape)
+        self._holes = np.flatnonzero(~mask)
+        self._nearest = np.ravel_multi_index(nearest, mask.shape).take(self._holes)
 
     def filled(self, strip: Floats) -> Floats:
-        """The strip with masked pixels copied from the nearest seen ones, so they make no edge."""
-        return strip if self._nearest is None else strip.take(self._nearest)
+        """As float32, with masked pixels copied from the nearest seen ones so they make no edge."""
+        filled = np.array(strip, np.float32)
+        filled.put(self._holes, filled.take(self._nearest))
+        return filled
 
 
 class Appearance:
@@ -36,7 +40,7 @@ class Appearance:
 
     def __init__(self, strip: Floats, field: Field) -> None:
         self.field = field
-        self.grey = field.filled(np.asarray(strip, np.float32))
+        self.grey = field.filled(strip)
 
     @cached_property
     def fine(self) -> Floats:
@@ -51,7 +55,7 @@ class Appearance:
     @cached_property
     def edges(self) -> Floats:
         """(rows / 2, columns / 2, 2) edge energy."""
-        return edge_energy(self.fine) * self.field.coarse[..., None]
+        return edge_energy(self.fine) * self.field.edges
 
     def sector(self, start: float, width: float) -> Appearance:
         """The same, with edge energy in only one part of the horizon. Both are shares of it."""
@@ -65,4 +69,4 @@ class Appearance:
 
         These are the pixels that the eigenspaces are made of.
         """
-        return halved(turned(self.edges, yaw))
+        return halved(turned(self.edges, yaw) if yaw else self.edges)

@@ -6,15 +6,14 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
+from appearance_loc.compiled import HALF, ZERO, kernel
+from appearance_loc.panorama.blur import blurred, gaussian
 
 BLACK_LEVEL = 8.0  # grey levels added before the logarithm, so that dark noise stays small
-DETAIL_SIGMA = 0.8  # pixels; the band that is kept lies between this and SHADING_SIGMA
-SHADING_SIGMA = 2.5
-CONTRAST_SIGMA = 3.0
-FAINTEST_CONTRAST = 0.015  # of the brightness; anything fainter is noise and is not amplified
-FAINTEST_EDGE = 0.02  # squared gradient of local contrast, likewise
-EDGE_SIGMA = 0.6
-MARGIN = 16  # columns copied around the seam; covers the widest chain of blurs
+DETAIL, SHADING = gaussian(0.8), gaussian(2.5)  # the band that is kept lies between the two
+SURROUNDINGS, EDGE_SPREAD = gaussian(3.0), gaussian(0.6)
+FAINTEST_CONTRAST = np.float32(0.015)  # of the brightness; anything fainter is not amplified
+FAINTEST_EDGE = np.float32(0.02)  # squared gradient of local contrast, likewise
 
 
 def local_contrast(strip: Floats, valid: Mask | None = None) -> Floats:
@@ -22,13 +21,26 @@ def local_contrast(strip: Floats, valid: Mask | None = None) -> Floats:
 
     `strip` is (rows, columns) grey from 0 to 255. The result is zero where not `valid`.
     """
-    brightness = cv2.log(_wrapped(strip) + np.float32(BLACK_LEVEL))
-    detail = _blur(brightness, DETAIL_SIGMA) - _blur(brightness, SHADING_SIGMA)
-    strength = np.sqrt(_blur(detail * detail, CONTRAST_SIGMA) + FAINTEST_CONTRAST**2)
-    contrast = detail[:, MARGIN:-MARGIN] / strength[:, MARGIN:-MARGIN]
+    contrast = _normalized_detail(cv2.log(np.add(strip, BLACK_LEVEL, dtype=np.float32)))
     return contrast if valid is None else contrast * valid
 
 
+@kernel
+def _normalized_detail(brightness: Floats) -> Floats:
+    rows, columns = brightness.shape
+    detail, energy = blurred(brightness, DETAIL), blurred(brightness, SHADING)
+    for row in range(rows):
+        for column in range(columns):
+            detail[row, column] -= energy[row, column]
+            energy[row, column] = detail[row, column] ** 2
+    energy = blurred(energy, SURROUNDINGS)
+    for row in range(rows):
+        for column in range(columns):
+            detail[row, column] /= np.sqrt(energy[row, column] + FAINTEST_CONTRAST**2)
+    return detail
+
+
+@kernel
 def edge_energy(contrast: Floats) -> Floats:
     """How strongly, and along which direction, each neighbourhood is striped.
 
@@ -36,15 +48,42 @@ def edge_energy(contrast: Floats) -> Floats:
     over several pixels, which forgives parallax. From (rows, columns) local contrast this gives
     (rows / 2, columns / 2, 2): upright minus level edges, and one diagonal minus the other.
     """
-    wrapped = _wrapped(contrast)
-    across = cv2.Sobel(wrapped, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
-    down = cv2.Sobel(wrapped, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
-    upright, level = across * across, down * down
-    weight = 1 / np.sqrt(upright + level + FAINTEST_EDGE)
-    channels = [(upright - level) * weight, 2 * across * down * weight]
-    pooled = [_blur(halved(each), EDGE_SIGMA)[:, MARGIN // 2 : -MARGIN // 2] for each in channels]
-    # What a whole row shares, such as the line of the floor, looks the same everywhere.
-    return cv2.merge([each - each.mean(axis=1, keepdims=True) for each in pooled])
+    pooled = _pooled_stripes(contrast)
+    _, rows, columns = pooled.shape
+    edges = np.empty((rows, columns, 2), np.float32)
+    for channel in range(2):
+        spread = blurred(pooled[channel], EDGE_SPREAD)
+        for row in range(rows):
+            # What a whole row shares, such as the line of the floor, looks the same everywhere.
+            shared = ZERO
+            for column in range(columns):
+                shared += spread[row, column] / np.float32(columns)
+            for column in range(columns):
+                edges[row, column, channel] = spread[row, column] - shared
+    return edges
+
+
+@kernel
+def _pooled_stripes(contrast: Floats) -> Floats:
+    """(2, rows / 2, columns / 2): the gradient with its angle doubled, in 2x2 blocks."""
+    rows, columns = contrast.shape
+    pooled = np.zeros((2, rows // 2, columns // 2), np.float32)
+    across, stripes = np.empty(columns, np.float32), np.empty((2, columns), np.float32)
+    for row in range(rows // 2 * 2):
+        across[0] = contrast[row, 1] - contrast[row, -1]
+        across[-1] = contrast[row, 0] - contrast[row, -2]
+        for column in range(columns - 2):
+            across[column + 1] = contrast[row, column + 2] - contrast[row, column]
+        above, below = (row - 1, row + 1) if 0 < row < rows - 1 else (row, row)
+        for column in range(columns):
+            x, y = HALF * across[column], HALF * (contrast[below, column] - contrast[above, column])
+            weight = HALF / np.sqrt(x * x + y * y + FAINTEST_EDGE)
+            stripes[0, column], stripes[1, column] = HALF * (x * x - y * y) * weight, x * y * weight
+        for channel in range(2):
+            for column in range(columns // 2):
+                pair = stripes[channel, 2 * column] + stripes[channel, 2 * column + 1]
+                pooled[channel, row // 2, column] += pair
+    return pooled
 
 
 def halved(strip: Floats) -> Floats:
@@ -65,16 +104,12 @@ def neighbourhood_mean(strip: Floats, size: int) -> Floats:
 
 def turned(strip: Floats, yaw: float) -> Floats:
     """The strip of a camera with heading `yaw`, as one with heading zero would see it."""
-    shift = -yaw / math.tau * strip.shape[1]
-    whole = math.floor(shift)
-    part = np.float32(shift - whole)
-    return (1 - part) * np.roll(strip, whole, axis=1) + part * np.roll(strip, whole + 1, axis=1)
+    columns = strip.shape[1]
+    whole, part = divmod(yaw / math.tau * columns, 1)
+    first = int(whole) % columns
+    rolled = np.concatenate([strip[:, first:], strip[:, : first + 1]], axis=1, dtype=np.float32)
+    return cv2.addWeighted(rolled[:, :-1], 1 - part, rolled[:, 1:], part, 0)
 
 
-def _wrapped(strip: Floats, margin: int = MARGIN) -> Floats:
+def _wrapped(strip: Floats, margin: int) -> Floats:
     return cv2.copyMakeBorder(np.asarray(strip, np.float32), 0, 0, margin, margin, cv2.BORDER_WRAP)
-
-
-def _blur(image: Floats, sigma: float) -> Floats:
-    size = 2 * math.ceil(2.4 * sigma) + 1
-    return cv2.GaussianBlur(image, (size, size), sigma, borderType=cv2.BORDER_REFLECT)

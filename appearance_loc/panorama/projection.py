@@ -11,10 +11,8 @@ import math
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.compiled import kernel
+from appearance_loc.compiled import HALF, ONE, TINY, kernel
 
-# Literals would promote the loops to float64 and halve their speed.
-ONE, HALF, TINY = np.float32(1), np.float32(0.5), np.float32(1e-12)
 PI, QUARTER_TURN = np.float32(math.pi), np.float32(math.pi / 2)
 ARCTAN = tuple(map(np.float32, (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351)))
 
@@ -72,14 +70,16 @@ def sampled(strip: Floats, places: Floats) -> Floats:
         row, column = places[0, i], places[1, i] + ONE
         if not (0 <= row < rows - 1 and 0 <= column < columns + 1):
             continue
-        upper, right = int(row), int(column)
+        upper, right = np.int32(row), np.int32(column)
         down, across = row - np.float32(upper), column - np.float32(right)
-        left = right - 1 if right > 0 else columns - 1
-        right = right if right < columns else 0
-        upper_slope = strip[upper, right] - strip[upper, left]
-        lower_slope = strip[upper + 1, right] - strip[upper + 1, left]
-        above = strip[upper, left] + across * upper_slope
-        below = strip[upper + 1, left] + across * lower_slope
+        # Unsigned, or each index would be checked for counting from the end.
+        top, bottom = np.uintp(upper), np.uintp(upper + 1)
+        left = np.uintp(right - 1 if right > 0 else columns - 1)
+        beside = np.uintp(right if right < columns else 0)
+        upper_slope = strip[top, beside] - strip[top, left]
+        lower_slope = strip[bottom, beside] - strip[bottom, left]
+        above = strip[top, left] + across * upper_slope
+        below = strip[bottom, left] + across * lower_slope
         samples[0, i] = above + down * (below - above)
         samples[1, i] = below - above
         samples[2, i] = upper_slope + down * (lower_slope - upper_slope)
@@ -115,29 +115,3 @@ def seen_with_jacobian(strip: Floats, top: float, points: Floats, motion: Floats
         result[4, i] = by_y * z - by_z * y
         result[5, i] = by_z * x - by_x * z
     return result
-
-
-@kernel
-def edge_correlations(
-    edges: Floats, top: float, points: Floats, values: Floats, motions: Floats, reach: int
-) -> Floats:
-    """How well (rows, columns, 2) `edges` fit the points' (n, 2) `values`.
-
-    Returns (motions, 2 * reach + 1): for each motion, the fit with its yaw changed by
-    -reach to +reach columns.
-    """
-    rows, columns, _ = edges.shape
-    width = 2 * reach + 1
-    padded = np.concatenate((edges[:, columns - reach :], edges, edges[:, : reach + 1]), axis=1)
-    padded = padded.reshape(rows, -1)
-    fits = np.zeros((len(motions), width), np.float32)
-    for m in range(len(motions)):
-        places = pixels(moved(points, motions[m]), top, columns)
-        for i in range(len(values)):
-            row, column = places[0, i] + HALF, places[1, i] + HALF
-            if 0 <= row < rows and 0 <= column < columns + 1:
-                window = padded[int(row), 2 * int(column) :]
-                first, second = values[i, 0], values[i, 1]
-                for turn in range(width):
-                    fits[m, turn] += first * window[2 * turn] + second * window[2 * turn + 1]
-    return fits

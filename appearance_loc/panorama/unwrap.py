@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
@@ -14,6 +13,7 @@ from appearance_loc.frames import Image
 from appearance_loc.panorama.band import Band
 from appearance_loc.panorama.camera import Camera
 from appearance_loc.panorama.grid import StripGrid
+from appearance_loc.panorama.resampling import Stretch, Warp
 from appearance_loc.panorama.surround import SurroundCheck, another_camera
 
 SHRINKS = (8, 4, 2, 1)
@@ -26,11 +26,11 @@ CACHED_SIZES = 4
 
 @dataclass(frozen=True)
 class _Plan:
-    """All that depends on the picture's resolution. `tables` index the shrunk picture's `rows`."""
+    """All that depends on the picture's resolution. `rows` are those of the shrunk picture."""
 
     shrink: int
     rows: slice
-    tables: tuple[Floats, Floats]
+    resample: Stretch | Warp
     check: SurroundCheck
 
 
@@ -58,9 +58,7 @@ class Unwrapper:
         plan = self._plan(image.size)
         picture = image.grey(plan.shrink, plan.rows)
         plan.check.verify(picture)
-        samples = cv2.remap(picture, *plan.tables, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
-        shape = self.grid.columns, self.grid.rows
-        return cv2.resize(samples.astype(np.float32), shape, interpolation=cv2.INTER_AREA)
+        return plan.resample(picture)
 
     def _new_plan(self, size: tuple[int, int]) -> _Plan:
         zoom = np.divide(size, self.camera.size)
@@ -74,11 +72,12 @@ class Unwrapper:
         pixels, _ = self.camera.pixels(_finer(self.grid, oversampling).directions())
         x, y = np.moveaxis((pixels + 0.5) * zoom / shrink - 0.5, -1, 0).astype(np.float32)
         y = np.clip(y, 0, size[1] // shrink - 1)
-        if not isinstance(self.camera.projection, Band):
+        band = isinstance(self.camera.projection, Band)
+        if not band:
             x = np.clip(x, 0, size[0] // shrink - 1)
         rows = slice(int(y.min()), int(np.ceil(y.max())) + 1)
-        tables = np.ascontiguousarray(x), np.ascontiguousarray(y - np.float32(rows.start))
-        return _Plan(shrink, rows, tables, SurroundCheck(self.camera, zoom / shrink, rows))
+        resample = (Stretch if band else Warp)(x, y - np.float32(rows.start), oversampling)
+        return _Plan(shrink, rows, resample, SurroundCheck(self.camera, zoom / shrink, rows))
 
     def _density(self) -> Floats:
         """Picture pixels per strip pixel: typically along the coarser axis, and at the densest."""

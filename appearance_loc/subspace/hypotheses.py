@@ -1,17 +1,21 @@
 """Robust coefficients by hypothesize-and-test (Leonardis and Bischof, 2000).
 
 Occluders are blobs, so pixels are kept or dropped in small cells, and every hypothesis starts
-from one connected subset of them. All hypotheses are solved together.
+from one connected subset of them. The equations need only sums over each cell, which come last
+in every array.
 """
 
 from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.cholesky import solved
+from appearance_loc.compiled import ZERO, kernel
 
 KEPT_SHARES = (0.8, 0.6)  # of a subset, after each round of trimming
 GROWTH_ROUNDS = 2
@@ -34,6 +38,15 @@ class Hypothesis:
     bits: float
 
 
+class Evidence(NamedTuple):
+    """Each cell's sums of products: of (k, k) axes, of (k,) axes with the image, and its own."""
+
+    grams: Floats
+    projections: Floats
+    energies: Floats
+    guess: Floats
+
+
 class HypothesisTester:
     """Finds the coefficients of images that the eigenspace explains only in part.
 
@@ -45,89 +58,132 @@ class HypothesisTester:
     """
 
     def __init__(self, axes: Floats, cells: Integers, subsets: Mask, noise: float) -> None:
-        self._cells, self._subsets = cells, subsets
-        self._floor = noise * cells.shape[1]
-        self._axes = np.ascontiguousarray(axes[:, cells].swapaxes(0, 1))
-        self._grams = (self._axes @ self._axes.swapaxes(1, 2)).reshape(len(cells), -1)
-        self._damping = DAMPING * np.eye(len(axes), dtype=axes.dtype)
+        self._cells, self._subsets = np.ascontiguousarray(cells.T), subsets
+        self._floor = np.float32(noise * cells.shape[1])
+        self._axes = np.asarray(axes, np.float32).take(self._cells, axis=1)
+        self._grams = _grams(self._axes)
 
     def best(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
         """The hypothesis with the shortest description of the (pixels,) image's `known` part."""
-        evidence = self._evidence(image, known, guess)
-        subsets = self._subsets & evidence.known
-        kept = subsets
-        for share in KEPT_SHARES:
-            kept = trimmed(subsets, self._mismatch(self._solve(kept, evidence), evidence), share)
-        coefficients = self._solve(kept, evidence)
-        for _ in range(GROWTH_ROUNDS):
-            kept = compatible(self._mismatch(coefficients, evidence)) & evidence.known
-            coefficients = self._solve(kept, evidence)
-        return self._shortest(coefficients, evidence)
+        evidence, usable = self._evidence(image, guess), known[self._cells].all(axis=0)
+        return self._shortest(*hypotheses(self._subsets & usable, usable, evidence), usable)
 
     def projection(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
         """The least-squares answer over all known pixels, for comparison."""
-        evidence = self._evidence(image, known, guess)
-        fitted = self._shortest(self._solve(evidence.known[None], evidence), evidence)
-        return dataclasses.replace(fitted, inliers=known)
+        evidence, usable = self._evidence(image, guess), known[self._cells].all(axis=0)
+        coefficients = fitted(usable, evidence)
+        plain = self._shortest(coefficients[None], mismatch(coefficients, evidence)[None], usable)
+        return dataclasses.replace(plain, inliers=known)
 
-    def _evidence(self, image: Floats, known: Mask, guess: Floats) -> _Evidence:
-        values = image[self._cells]
-        projections = np.einsum("ckp,cp->ck", self._axes, values)
-        energies = np.einsum("cp,cp->c", values, values)
-        return _Evidence(projections, energies, np.asarray(known[self._cells].all(axis=1)), guess)
+    def _evidence(self, image: Floats, guess: Floats) -> Evidence:
+        values = np.asarray(image, np.float32).take(self._cells)
+        projections = np.einsum("kpc,pc->kc", self._axes, values)
+        energies = np.einsum("pc,pc->c", values, values) + self._floor
+        return Evidence(self._grams, projections, energies, np.asarray(guess, float))
 
-    def _solve(self, kept: Mask, evidence: _Evidence) -> Floats:
-        """(hypotheses, k): eq. 3 of the 2002 paper, on each hypothesis's kept cells."""
-        weights = kept.astype(self._grams.dtype)
-        normal = (weights @ self._grams).reshape(-1, *self._damping.shape) + self._damping
-        right = weights @ evidence.projections + DAMPING * evidence.guess
-        return np.linalg.solve(normal, right[..., None])[..., 0]
-
-    def _mismatch(self, coefficients: Floats, evidence: _Evidence) -> Floats:
-        """(hypotheses, cells) squared residual over what unrelated cells would leave.
-
-        Plain residuals would favour cells that show nothing.
-        """
-        products = coefficients[:, :, None] * coefficients[:, None, :]
-        expected = products.reshape(len(coefficients), -1) @ self._grams.T
-        shared = coefficients @ evidence.projections.T
-        return 1 - 2 * shared / (expected + evidence.energies + self._floor)
-
-    def _shortest(self, coefficients: Floats, evidence: _Evidence) -> Hypothesis:
-        mismatch = self._mismatch(coefficients, evidence)
-        inliers = compatible(mismatch) & evidence.known
-        bits = bits_saved(mismatch, inliers, self._cells.shape[1])
+    def _shortest(self, coefficients: Floats, mismatches: Floats, usable: Mask) -> Hypothesis:
+        inliers = (mismatches < COMPATIBLE_MISMATCH) & usable
+        bits = bits_saved(mismatches, inliers, len(self._cells))
         winner = bits.argmax()
         mask = np.empty(self._cells.size, bool)
-        mask[self._cells] = inliers[winner, :, None]
+        mask[self._cells] = inliers[winner]
         return Hypothesis(coefficients[winner], mask, float(bits[winner]))
 
 
-@dataclass(frozen=True)
-class _Evidence:
-    """All that the equations need of an image, for each cell."""
+@kernel
+def hypotheses(subsets: Mask, usable: Mask, evidence: Evidence) -> tuple[Floats, Floats]:
+    """Trim each subset, then grow it: (hypotheses, k) coefficients, and each cell's mismatch."""
+    all_coefficients = np.empty((len(subsets), len(evidence.guess)), np.float32)
+    mismatches = np.empty(subsets.shape, np.float32)
+    for number in range(len(subsets)):
+        kept = subsets[number].copy()
+        for step in range(len(KEPT_SHARES) + GROWTH_ROUNDS + 1):
+            coefficients = fitted(kept, evidence)
+            misfit = mismatch(coefficients, evidence)
+            if step < len(KEPT_SHARES):
+                kept = trimmed(subsets[number], misfit, KEPT_SHARES[step])
+            else:
+                for cell in range(len(kept)):
+                    kept[cell] = usable[cell] & (misfit[cell] < COMPATIBLE_MISMATCH)
+        for axis in range(len(coefficients)):
+            all_coefficients[number, axis] = coefficients[axis]
+        for cell in range(len(misfit)):
+            mismatches[number, cell] = misfit[cell]
+    return all_coefficients, mismatches
 
-    projections: Floats
-    energies: Floats
-    known: Mask
-    guess: Floats
+
+@kernel
+def fitted(kept: Mask, evidence: Evidence) -> Floats:
+    """(k,): eq. 3 of the 2002 paper, on the kept cells."""
+    grams, projections, _, guess = evidence
+    weights = kept.astype(np.float32)
+    normal, right = np.empty((len(guess), len(guess))), np.empty(len(guess))
+    for axis in range(len(guess)):
+        for other in range(axis + 1):
+            total = ZERO
+            for cell in range(len(kept)):
+                total += weights[cell] * grams[axis, other, cell]
+            normal[axis, other] = total
+        total = ZERO
+        for cell in range(len(kept)):
+            total += weights[cell] * projections[axis, cell]
+        normal[axis, axis] += DAMPING
+        right[axis] = total + DAMPING * guess[axis]
+    return solved(normal, right)
 
 
-def trimmed(subsets: Mask, mismatch: Floats, share: float) -> Mask:
-    """The best-fitting `share` of each subset."""
-    ranked = np.sort(np.where(subsets, mismatch, np.inf), axis=1)
-    last = (share * subsets.sum(axis=1)).astype(int)
-    return subsets & (mismatch <= ranked[np.arange(len(ranked)), last, None])
+@kernel
+def mismatch(coefficients: Floats, evidence: Evidence) -> Floats:
+    """(cells,) squared residual over what unrelated cells would leave.
+
+    Plain residuals would favour cells that show nothing.
+    """
+    grams, projections, energies, _ = evidence
+    shared, unrelated = np.zeros(len(energies), np.float32), energies.copy()
+    for axis in range(len(coefficients)):
+        for cell in range(len(energies)):
+            shared[cell] += np.float32(coefficients[axis]) * projections[axis, cell]
+        for other in range(axis + 1):
+            product = np.float32((1 + (other < axis)) * coefficients[axis] * coefficients[other])
+            for cell in range(len(energies)):
+                unrelated[cell] += product * grams[axis, other, cell]
+    for cell in range(len(energies)):
+        shared[cell] = 1 - 2 * shared[cell] / unrelated[cell]
+    return shared
 
 
-def compatible(mismatch: Floats) -> Mask:
-    return mismatch < COMPATIBLE_MISMATCH
+@kernel
+def trimmed(subset: Mask, mismatches: Floats, share: float) -> Mask:
+    """The best-fitting `share` of a subset."""
+    kept, size = subset.copy(), 0
+    for cell in range(len(subset)):
+        size += subset[cell]
+    for cell in range(len(subset)):
+        if subset[cell]:
+            better = ZERO
+            for other in range(len(subset)):
+                better += np.float32(subset[other] & (mismatches[other] < mismatches[cell]))
+            kept[cell] = better <= share * size
+    return kept
 
 
-def bits_saved(mismatch: Floats, inliers: Mask, cell_size: int) -> Floats:
+def bits_saved(mismatches: Floats, inliers: Mask, cell_size: int) -> Floats:
     """(hypotheses,) minimum description length: an inlier costs only its residual.
 
     Every hypothesis pays the same for its coefficients and its mask, so those are left out.
     """
-    correlation = np.clip(1 - mismatch, 0, 0.999)
-    return -0.5 * cell_size * (np.log2(1 - correlation**2) * inliers).sum(axis=1)
+    correlation = np.minimum(1 - mismatches, 0.999) * inliers
+    return -0.5 * cell_size * np.log2(1 - correlation**2).sum(axis=1)
+
+
+@kernel
+def _grams(axes: Floats) -> Floats:
+    """The lower half of (k, k, cells), from (k, size, cells)."""
+    count, size, cells = axes.shape
+    grams = np.zeros((count, count, cells), np.float32)
+    for axis in range(count):
+        for other in range(axis + 1):
+            for pixel in range(size):
+                for cell in range(cells):
+                    grams[axis, other, cell] += axes[axis, pixel, cell] * axes[other, pixel, cell]
+    return grams

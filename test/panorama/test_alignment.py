@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from appearance_loc.panorama.alignment import Relief, align, rays
+from appearance_loc.panorama.alignment import align
 from appearance_loc.panorama.filters import local_contrast
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.panorama.projection import arctan2, seen, seen_with_jacobian
+from appearance_loc.panorama.relief import Relief, rays
 
 RADIUS = 2.0
 WAVES = np.random.default_rng(0).normal(0, 6, (3, 40))
