@@ -17,7 +17,7 @@ from appearance_loc.arrays import Bytes
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import ALL_ROWS, ArrayImage
 from appearance_loc.recordings.bit_depth import eight_bit
-from appearance_loc.recordings.jpeg import upper_rows
+from appearance_loc.recordings.jpeg import OrdinaryJpeg
 from appearance_loc.recordings.limits import check_image_size, too_many_pixels
 
 # Pillow only reads headers here, and `check_image_size` is stricter than its warning.
@@ -39,7 +39,7 @@ VIDEO_ADVICE = (
 class Header(NamedTuple):
     format: str
     stored_size: tuple[int, int]
-    length: int
+    jpeg: OrdinaryJpeg | None
     mirror: int
     quarter_turns: int
 
@@ -63,10 +63,10 @@ class EncodedImage:
 
     def grey(self, shrink: int = 1, rows: slice = ALL_ROWS) -> Bytes:
         header = self._header
-        if header.format != "jpeg" or header.mirror or header.quarter_turns:
+        if header.jpeg is None or header.mirror or header.quarter_turns:
             return ArrayImage(self._upright(cv2.IMREAD_ANYCOLOR)).grey(shrink, rows)
         first, last, _ = rows.indices(header.stored_size[1] // shrink)
-        return upper_rows(self.payload, header.length, header.stored_size, shrink, last)[first:]
+        return header.jpeg.upper_rows(last, shrink)[first:]
 
     def colour(self) -> Bytes:
         return self._upright(cv2.IMREAD_COLOR)
@@ -109,7 +109,8 @@ class EncodedImage:
         # Decoders would fill the missing part with grey.
         if kind in END_MARKS and self.payload.rfind(END_MARKS[kind], pixels_start) < 0:
             raise UnreadableImageError(f"the {kind} image is cut short")
-        return Header(kind, size, pixels_start, *turn)
+        jpeg = OrdinaryJpeg.of(self.payload, pixels_start, size) if kind == "jpeg" else None
+        return Header(kind, size, jpeg, *turn)
 
     def _not_an_image(self) -> InputError:
         if VIDEO_FORMAT.search(self.label) or VIDEO_START.match(self.payload):
