@@ -45,6 +45,7 @@ setup(
             f"appearance-loc = {NAME}.cli.main:main",
             f"localization_node = {NAME}.ros.main:localization_node",
             f"mapping_node = {NAME}.ros.main:mapping_node",
+            f"when_ready = {NAME}.ros.main:when_ready",
         ]
     },
     data_files=[

@@ -1,7 +1,7 @@
 <!-- Included by mapping and localization, inside their group: what their shared arguments do. -->
 <launch>
   <arg name="bag_rate" default="1.0" description="How fast to replay the bag."/>
-  <arg name="bag_delay" default="5.0" description="Seconds for the node to start before the bag."/>
+  <arg name="bag_delay" default="5.0" description="Seconds from the node being ready to the bag."/>
 
   <push-ros-namespace namespace="$(var namespace)"/>
   <set_remap from="/tf" to="tf"/>
@@ -20,7 +20,8 @@
   <let name="from" value="$(eval &quot;('/' + '$(var namespace)'.strip('/')).rstrip('/')&quot;)"/>
   <let name="to" value="$(var from)$(var recorded)"/>
   <executable if="$(var replaying)" output="screen"
-              cmd="ros2 bag play $(var bag) --clock --rate $(var bag_rate) --delay $(var bag_delay)
+              cmd="$(exec-in-pkg when_ready appearance_loc) $(var from)/$(var name) --
+                   ros2 bag play $(var bag) --clock --rate $(var bag_rate) --delay $(var bag_delay)
                    --disable-keyboard-controls --wait-for-all-acked 5000 --remap
                    /tf:=$(var to)/tf $(var from)/tf:=$(var to)/tf
                    /tf_static:=$(var to)/tf_static $(var from)/tf_static:=$(var to)/tf_static

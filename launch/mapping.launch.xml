@@ -11,9 +11,10 @@
 
   <group>
     <let name="replaying" value="$(eval &quot;r''' $(var bag) '''.strip() != ''&quot;)"/>
+    <let name="name" value="mapping"/>
     <let name="recorded" value=""/>
     <include file="$(find-pkg-share appearance_loc)/launch/common.launch.xml"/>
-    <node pkg="appearance_loc" exec="mapping_node" name="mapping" output="screen">
+    <node pkg="appearance_loc" exec="mapping_node" name="$(var name)" output="screen">
       <param name="use_sim_time" value="$(var use_sim_time)"/>
       <param name="finish_with_bag" value="$(var replaying)"/>
     </node>

@@ -10,6 +10,7 @@ from rclpy.node import Node
 from std_msgs.msg import Header
 
 PERIOD = 1.0
+WARMING_UP = "warming up"
 # Discovery and a launched bag take a while. What passes by itself is not worth a warning.
 REPORTS_BEFORE_LOGGING = 6
 

@@ -20,21 +20,34 @@ THREAD_POOL_SIZES = (
 
 
 def localization_node() -> None:
-    _run("localization.node", "LocalizationNode")
+    _exit(_run("localization.node", "LocalizationNode", threading.Event()))
 
 
 def mapping_node() -> None:
-    _run("mapping.node", "MappingNode")
+    _exit(_run("mapping.node", "MappingNode", threading.Event()))
 
 
-def _run(module: str, class_name: str) -> NoReturn:
-    stop = threading.Event()
+def when_ready() -> None:
+    """`when_ready NODE -- COMMAND...` becomes the command, once that node takes frames."""
+    if "--" not in sys.argv[2:-1]:
+        sys.exit("Usage: when_ready NODE -- COMMAND...")
+    end, stop = sys.argv.index("--"), threading.Event()
+    command = sys.argv[end + 1 :]
+    del sys.argv[end:]  # ROS would take the command's remappings for its own.
+    _run("readiness", "Waiter", stop)
+    if not stop.is_set():
+        os.execvp(command[0], command)
+
+
+def _run(module: str, class_name: str, stop: threading.Event) -> int:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
     # Libraries size their thread pools as they load, so everything else is imported after this.
     os.environ.update(dict.fromkeys(THREAD_POOL_SIZES, "1"))
-    node_class = getattr(importlib.import_module(f"appearance_loc.ros.{module}"), class_name)
-    code = _spin(node_class, stop)
+    return _spin(getattr(importlib.import_module(f"appearance_loc.ros.{module}"), class_name), stop)
+
+
+def _exit(code: int) -> NoReturn:
     sys.stdout.flush()
     # A normal exit would wait for a worker that is still compiling kernels.
     os._exit(code)

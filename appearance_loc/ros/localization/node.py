@@ -139,7 +139,7 @@ class LocalizationNode(ManagedNode):
         if self.state != "active":
             level, state = DiagnosticStatus.WARN, self.state
         elif not self._warm_up.done():
-            level, state = DiagnosticStatus.WARN, "warming up"
+            level, state = DiagnosticStatus.WARN, diagnostics.WARMING_UP
         else:
             status = Status.LOST if estimate is None or self._camera.silent else estimate.status
             level, state = LEVELS[status], status.value
