@@ -1,7 +1,8 @@
 """The decorator for the loops that the profile says must be machine code.
 
 A kernel checks no bounds, so its caller sees to the shapes. Its innermost loop should be long and
-run along memory, since only such a loop becomes SIMD.
+run along memory, since only such a loop becomes SIMD. A computed index is made unsigned, or it
+would be checked for counting from the end. Each kernel adds about half a second to the first start.
 """
 
 from collections.abc import Callable

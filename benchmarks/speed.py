@@ -115,19 +115,19 @@ def frame(check, small, medium, large):
         return lambda frame: orb.track(frame, frame.pose)
 
     for width in (1920, 512):
-        ours, ours_large, theirs, decoding = side_by_side(
-            second_drive(width),
-            tracking(small.map),
-            tracking(large.map),
-            orb_tracking,
-            lambda: decode,
+        frames = second_drive(width)
+        ours, theirs, decoding = side_by_side(
+            frames, tracking(small.map), orb_tracking, lambda: decode
         )
         print(f"{width}x{width // 2} JPEG: imdecode {decoding:.2f} ms, ORB {theirs:.1f} ms,")
-        print(f"  tracked {ours:.2f} ms, and {ours_large:.2f} ms in the large map")
+        print(f"  tracked {ours:.2f} ms")
         if width == 1920:
             check("tracked over imdecode", ours / decoding, most=1.5)
-        check("large map over small map", ours_large / ours, most=1.3)
         check("ORB over tracked", theirs / ours, least=5)
+        # On their own, or one would always find the processor's caches warmed by the other.
+        ours, ours_large = side_by_side(frames, tracking(small.map), tracking(large.map))
+        name = f"large map over small map, {ours_large:.2f} and {ours:.2f} ms"
+        check(name, ours_large / ours, most=1.3)
 
 
 def search(check, small, medium, large):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 
 from appearance_loc.localization.confidence import Confidence
-from appearance_loc.localization.index import Index
 from appearance_loc.localization.match import CLOSE_RIVAL, Match, same_place
+from appearance_loc.localization.places import Places
 from appearance_loc.localization.track import Track
 
 MOST_TRACKS = 4
@@ -23,8 +23,8 @@ OFF_MAP = 0.7  # metres from the nearest keyframe
 class Contest:
     """Weighs the tracks of one map against each other."""
 
-    def __init__(self, confidence: Confidence, index: Index) -> None:
-        self._confidence, self._index = confidence, index
+    def __init__(self, confidence: Confidence, places: Places) -> None:
+        self._confidence, self._places = confidence, places
 
     def survivors(self, tracks: list[Track], best: Match | None) -> list[Track]:
         """The tracks that stay after a frame whose best match is `best`, the leader first."""
@@ -68,4 +68,4 @@ class Contest:
 
     def _off_map(self, track: Track) -> bool:
         """Whether it has driven out of the map. A hint that never matched has not."""
-        return bool(track.supports) and not len(self._index.within(track.pose, OFF_MAP))
+        return bool(track.supports) and not len(self._places.within(track.pose, OFF_MAP))

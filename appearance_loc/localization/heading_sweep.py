@@ -7,11 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
-from appearance_loc.compiled import ZERO, kernel
+from appearance_loc.compiled import kernel
+from appearance_loc.linear import dot
 from appearance_loc.localization.spectra import Spectra
 from appearance_loc.mapping.regions import Region
 
-FREQUENCIES, HEADINGS = 24, 128
+FREQUENCIES, HEADINGS = 12, 128  # parallax leaves so little of higher frequencies that they mislead
 
 
 class HeadingSweep:
@@ -43,16 +44,12 @@ class HeadingSweep:
 @kernel
 def _products(axes: Integers, regions: Integers, live: Floats) -> Floats:
     """(regions, axes, frequencies, 2)."""
-    _, count, frequencies, width = axes.shape
+    _, count, frequencies, _ = axes.shape
     products = np.empty((len(regions), count, frequencies, 2), np.float32)
     for number, region in enumerate(regions):
         for axis in range(count):
             for frequency in range(frequencies):
-                real, imaginary = ZERO, ZERO
-                for i in range(width):
-                    level = np.float32(axes[region, axis, frequency, i])
-                    real += level * live[frequency, 0, i]
-                    imaginary += level * live[frequency, 1, i]
-                products[number, axis, frequency, 0] = real
-                products[number, axis, frequency, 1] = imaginary
+                for part in range(2):
+                    levels = axes[region, axis, frequency]
+                    products[number, axis, frequency, part] = dot(levels, live[frequency, part])
     return products

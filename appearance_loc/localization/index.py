@@ -7,18 +7,16 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers, Mask
-from appearance_loc.compiled import kernel
+from appearance_loc.arrays import Floats, Integers
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.localization.heading_sweep import HeadingSweep
+from appearance_loc.localization.peaks import WEAKEST_RIVAL, peaks
+from appearance_loc.localization.places import Places
 from appearance_loc.localization.region_sweep import RegionSweep
 from appearance_loc.mapping.map import Map
 
-SHORTLIST = 12  # regions that the rough search hands to the exact one
-SAME_PLACE, SAME_HEADING = 0.5, math.radians(20)
-WEAKEST_RIVAL = 0.6  # of the best likeness
+SHORTLIST = 16  # regions that the rough search hands to the exact one
 OFF_PATH = 1.0  # metres from a keyframe at which a frame may still match it
 TIGHT_REACH, TIGHT_TURN = 0.15, math.radians(6)
 HEADING_SLACK = math.radians(10)  # parallax turns the best-fitting heading this far
@@ -53,8 +51,8 @@ class Index:
 
     def __init__(self, map: Map) -> None:
         self.hidden: Integers = np.zeros(0, int)
-        self._positions = np.ascontiguousarray(map.poses[:, :2])
-        self._tree = cKDTree(self._positions)
+        self._positions = map.poses[:, :2].copy()
+        self.places = Places(self._positions)
         self._rough, self._exact = RegionSweep(map.regions), HeadingSweep(map.regions)
         self._members = np.full((len(map.regions), max(each.own for each in map.regions)), -1)
         self._visible = np.ones(len(map.regions), bool)
@@ -74,20 +72,14 @@ class Index:
     def candidates(self, descriptor: Floats, window: Window | None, count: int) -> list[Candidate]:
         """Up to `count` distinct candidates for a descriptor in its camera's frame, best first."""
         if window is None:
-            return self._peaks(descriptor, self._shortlist(descriptor), None, count)
-        near = np.unique(self._region_of[self.within(window.pose, window.reach + OFF_PATH)])
-        return self._peaks(descriptor, self._shortlist(descriptor, near), window, count)
+            return self._search(descriptor, self._shortlist(descriptor), None, count)
+        near = np.unique(self._region_of[self.places.within(window.pose, window.reach + OFF_PATH)])
+        return self._search(descriptor, self._shortlist(descriptor, near), window, count)
 
     def look_alikes(self, descriptor: Floats, count: int) -> list[Candidate]:
         """Likewise for a keyframe's own descriptor, beside which most regions fade."""
         regions = self._shortlist(descriptor, weakest=WEAKEST_RIVAL**2)
-        return self._peaks(descriptor, regions, None, count)
-
-    def nearest(self, pose: Pose) -> int:
-        return int(self._tree.query(pose[:2])[1])
-
-    def within(self, centre: Pose, radius: float) -> Integers:
-        return np.array(self._tree.query_ball_point(centre[:2], radius), int)
+        return self._search(descriptor, regions, None, count)
 
     def _shortlist(
         self, descriptor: Floats, among: Integers | None = None, weakest: float = 0.0
@@ -100,7 +92,7 @@ class Index:
         best = np.argpartition(shares, -SHORTLIST)[-SHORTLIST:]
         return regions[best[shares[best] >= weakest * shares.max()]]
 
-    def _peaks(
+    def _search(
         self, descriptor: Floats, regions: Integers, window: Window | None, count: int
     ) -> list[Candidate]:
         if not len(regions):
@@ -113,45 +105,10 @@ class Index:
             allowed &= distances <= distances[allowed].min(initial=OFF_PATH) + window.reach
             turns = np.abs(wrap_angle(yaws - window.pose.yaw))
             likeness *= turns <= (TIGHT_TURN / 2 if window.tight else window.turn + HEADING_SLACK)
-        peaks = _strongest(likeness, likeness.argmax(axis=1), allowed, positions, count)
+        found = peaks(likeness, positions, allowed, count)
         return [
-            Candidate(
-                int(keyframes[row]),
-                int(regions[row // self._members.shape[1]]),
-                float(yaws[heading]),
-                value,
-            )
-            for row, heading, value in peaks
+            self._candidate(keyframes[row], yaws[column], value) for row, column, value in found
         ]
 
-
-@kernel
-def _strongest(
-    likeness: Floats, headings: Integers, allowed: Mask, positions: Floats, count: int
-) -> list[tuple[int, int, float]]:
-    """Non-maximum suppression over (keyframes, headings), and each keyframe's best heading.
-
-    It uses up both. Returns each peak's row, column and likeness.
-    """
-    rows, columns = likeness.shape
-    peaks, weakest = [(0, 0, 0.0)][:0], 0.0
-    while len(peaks) < count:
-        peak, highest = -1, weakest
-        for row in range(rows):
-            if allowed[row] and likeness[row, headings[row]] > highest:
-                peak, highest = row, likeness[row, headings[row]]
-        if peak < 0:
-            break
-        heading, weakest = headings[peak], max(weakest, WEAKEST_RIVAL * highest)
-        peaks.append((peak, heading, highest))
-        span = int(SAME_HEADING * columns / (2 * math.pi))
-        for row in range(rows):
-            x, y = positions[row, 0] - positions[peak, 0], positions[row, 1] - positions[peak, 1]
-            if x * x + y * y < SAME_PLACE**2:
-                for column in range(heading - span, heading + span + 1):
-                    likeness[row, column % columns] = 0
-                best = 0
-                for column in range(columns):
-                    best = column if likeness[row, column] > likeness[row, best] else best
-                headings[row] = best
-    return peaks
+    def _candidate(self, keyframe: int, yaw: float, likeness: float) -> Candidate:
+        return Candidate(int(keyframe), int(self._region_of[keyframe]), float(yaw), likeness)

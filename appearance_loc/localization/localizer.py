@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.frames import Frame
+from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.confidence import Confidence, precise, spread
 from appearance_loc.localization.estimate import Estimate, Status
@@ -95,9 +95,12 @@ class Localizer:
         return localizer
 
     def warm_up(self) -> None:
-        """Compile the kernels, which takes some seconds once for each installation."""
-        for match in self.matcher.matches(Appearance(self.map.keyframes[0].view, self.map.seen)):
-            match.compare()
+        """Compile the kernels, which takes some 20 seconds once for each installation."""
+        self.look(Frame(ArrayImage(np.zeros(self.map.calibration.camera.size[::-1], np.uint8))))
+        keyframe = self.map.keyframes[0]
+        live = Appearance(keyframe.view, self.map.seen)
+        self.search(live)
+        self.matcher.match_at(live, keyframe.pose).compare()
 
 
 def carried(start: Pose, end: Pose) -> Floats:

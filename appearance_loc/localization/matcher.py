@@ -22,7 +22,7 @@ from appearance_loc.subspace.hypotheses import Hypothesis
 CANDIDATES = 8
 SUBSETS, SUBSET_WIDTH, CANDIDATES_PER_SUBSET = 8, 0.3, 3
 NEARLY_CLEAR, STEP_ASIDE = 0.8, 1.2  # of clear support; metres
-REFINED = 5  # of the hypotheses with the shortest descriptions
+REFINED = 8  # of the hypotheses with the shortest descriptions
 WEAKEST_HYPOTHESIS = 0.5  # of the best one's bits
 MOST_TWINS, TWIN_LIKENESS, TWIN_DISTANCE = 3, 0.7, 0.75  # of the place's own likeness; metres
 CACHED_REGIONS = 24
@@ -53,7 +53,7 @@ class Matcher:
 
     def match_at(self, live: Appearance, pose: Pose) -> Match:
         """Parallax alone, for a frame whose pose is all but known."""
-        return self._refiner.touch_up(live, self.index.nearest(pose), pose)
+        return self._refiner.touch_up(live, self.index.places.nearest(pose), pose)
 
     def partial_matches(self, live: Appearance, clear: float = math.inf) -> list[Match]:
         """Likewise for a frame that is mostly hidden, from each part of its horizon. Slower."""
@@ -98,7 +98,7 @@ class Matcher:
         found: Iterable[Match] = (),
         clear: float = math.inf,
     ) -> list[Match]:
-        """Steps 2 to 4 of the method for each candidate, up to the first with `clear` support."""
+        """Steps 2 to 4 of the method for each candidate that is still worth trying."""
         matches = list(found)
         for hypothesis, candidate in self._hypothesize(live, proposals):
             if not self._worth_trying(candidate, matches, clear):

@@ -11,7 +11,7 @@ from appearance_loc.compiled import ZERO, kernel
 from appearance_loc.localization.spectra import Spectra
 from appearance_loc.mapping.regions import Region
 
-AXES, FREQUENCIES, HEADINGS = 8, 8, 24  # parallax leaves little of higher frequencies
+AXES, FREQUENCIES, HEADINGS = 8, 8, 24
 AT_ONCE = 4  # products summed before each store; divides the width of a spectrum
 
 
@@ -40,22 +40,19 @@ class RegionSweep:
 def _products(axes: Integers, live: Floats) -> Floats:
     """(frequencies, 2, axes) from (frequencies, width, axes)."""
     frequencies, width, count = axes.shape
-    products = np.empty((frequencies, 2, count), np.float32)
+    products = np.zeros((frequencies, 2, count), np.float32)
     for frequency in range(frequencies):
-        reals, imaginaries = np.zeros(count, np.float32), np.zeros(count, np.float32)
-        for block in range(width // AT_ONCE):
-            for axis in range(count):
-                real, imaginary = ZERO, ZERO
-                for step in range(AT_ONCE):
-                    i = block * AT_ONCE + step
-                    level = np.float32(axes[frequency, i, axis])
-                    real += level * live[frequency, 0, i]
-                    imaginary += level * live[frequency, 1, i]
-                reals[axis] += real
-                imaginaries[axis] += imaginary
-        for axis in range(count):
-            products[frequency, 0, axis], products[frequency, 1, axis] = (
-                reals[axis],
-                imaginaries[axis],
-            )
+        for part in range(2):
+            total, scales = products[frequency, part], live[frequency, part]
+            for first in range(0, width, AT_ONCE):
+                _add_rows(total, axes[frequency, first:], scales[first:])
     return products
+
+
+@kernel
+def _add_rows(total: Floats, rows: Integers, scales: Floats) -> None:
+    for i in range(len(total)):
+        part = ZERO
+        for row in range(AT_ONCE):
+            part += scales[row] * np.float32(rows[row, i])
+        total[i] += part

@@ -60,7 +60,8 @@ def tested(map: Map, progress: Progress = silently) -> Map:
 def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     """A row of `TRIAL`, unless nothing is left to match."""
     truth, live = map.keyframes[number].pose, Appearance(map.keyframes[number].view, map.seen)
-    held_out, place = (matcher.index.within(truth, radius) for radius in (HELD_OUT, WHOLE_PLACE))
+    places = matcher.index.places
+    held_out, place = places.within(truth, HELD_OUT), places.within(truth, WHOLE_PLACE)
     others = matcher.without(held_out)
     if not (matches := others.matches(live)):
         return None

@@ -31,7 +31,7 @@ class Tracker:
 
     def __init__(self, localizer: Localizer) -> None:
         self._localizer, self._confidence = localizer, localizer.confidence
-        self._contest = Contest(localizer.confidence, localizer.matcher.index)
+        self._contest = Contest(localizer.confidence, localizer.matcher.index.places)
         self.reset()
 
     def reset(self) -> None:

@@ -19,6 +19,7 @@ VIEW_BYTES = 4300  # what the range, outliers and eigenspace leave of 8 kB a key
 MOST_VIEW_BYTES = 2**15
 QUALITIES = (92, 85, 75, 60, 45, 30, 15, 5)
 STEPS_PER_LEVEL = 4
+INVERSE_RANGES = inverse_range(np.arange(256) / STEPS_PER_LEVEL)  # of each step
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Keyframe:
     @property
     def inverse_ranges(self) -> Floats:
         """(rows / 4, columns / 4) in 1/m, measured level with the floor."""
-        return inverse_range(self.range_steps / STEPS_PER_LEVEL)
+        return INVERSE_RANGES.take(self.range_steps)
 
     @property
     def outliers(self) -> Mask:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.cholesky import solved
 from appearance_loc.compiled import ZERO, kernel
+from appearance_loc.linear import add_products, add_scaled, dot, solved
 from appearance_loc.panorama.projection import seen_with_jacobian
 from appearance_loc.panorama.relief import FAINT_CELL, POINTS, Relief
 
@@ -67,10 +67,9 @@ def _agreement(sampled: Floats, expected: Floats) -> Floats:
     live, sums = sampled[0].reshape(POINTS, cells), np.zeros((3, cells), np.float32)
     shared, own, other = sums[0], sums[1], sums[2]
     for point in range(POINTS):
-        for cell in range(cells):
-            shared[cell] += live[point, cell] * expected[point, cell]
-            own[cell] += live[point, cell] ** 2
-            other[cell] += expected[point, cell] ** 2
+        add_products(shared, live[point], expected[point])
+        add_products(own, live[point], live[point])
+        add_products(other, expected[point], expected[point])
     for cell in range(cells):
         energy = (own[cell] + FAINT_CELL) * (other[cell] + FAINT_CELL)
         shared[cell] = max(shared[cell], ZERO) / np.sqrt(energy)
@@ -84,19 +83,18 @@ def _normal_equations(
     """The lower half of the (5, 5) normal matrix, and the (5, cells) gradients."""
     cells = len(agreement)
     planes, pulls = sampled.reshape(6, POINTS, cells), np.zeros((5, cells), np.float32)
-    stiffness, weighted = np.zeros((5, 5)), np.empty((POINTS, cells), np.float32)
-    flat = weighted.ravel()
+    weights, residuals = agreement.copy(), expected.copy()
+    for cell in range(cells):
+        weights[cell] **= SCEPTICISM
+    add_scaled(residuals.reshape(POINTS * cells), sampled[0], -1.0)
+    stiffness = np.zeros((5, 5))
     for axis in range(5):
+        weighted = np.zeros((POINTS, cells), np.float32)
         for point in range(POINTS):
-            for cell in range(cells):
-                slope = agreement[cell] ** SCEPTICISM * planes[1 + axis, point, cell]
-                pulls[axis, cell] += slope * (expected[point, cell] - planes[0, point, cell])
-                weighted[point, cell] = slope
+            add_products(weighted[point], weights, planes[1 + axis, point])
+            add_products(pulls[axis], weighted[point], residuals[point])
         for other in range(axis + 1):
-            total = ZERO
-            for i in range(len(flat)):
-                total += flat[i] * sampled[1 + other, i]
-            stiffness[axis, other] = total
+            stiffness[axis, other] = dot(weighted.reshape(POINTS * cells), sampled[1 + other])
         stiffness[axis, axis] += prior[axis]
     return stiffness, pulls
 

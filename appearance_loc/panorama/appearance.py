@@ -16,7 +16,10 @@ DESCRIPTOR_SHRINK = 4  # strip pixels along each side of a descriptor's pixel
 
 
 class Field:
-    """The part of a strip that shows the building, rather than the robot or nothing."""
+    """The part of a strip that shows the building, rather than the robot or nothing.
+
+    It has a mask in the shape of each of `Appearance`'s images, under the same name.
+    """
 
     def __init__(self, grid: StripGrid, mask: Mask) -> None:
         self.grid = grid

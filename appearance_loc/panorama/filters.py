@@ -22,7 +22,7 @@ def local_contrast(strip: Floats, valid: Mask | None = None) -> Floats:
     `strip` is (rows, columns) grey from 0 to 255. The result is zero where not `valid`.
     """
     contrast = _normalized_detail(cv2.log(np.add(strip, BLACK_LEVEL, dtype=np.float32)))
-    return contrast if valid is None else contrast * valid
+    return contrast if valid is None else np.multiply(contrast, valid, out=contrast)
 
 
 @kernel

@@ -72,7 +72,6 @@ def sampled(strip: Floats, places: Floats) -> Floats:
             continue
         upper, right = np.int32(row), np.int32(column)
         down, across = row - np.float32(upper), column - np.float32(right)
-        # Unsigned, or each index would be checked for counting from the end.
         top, bottom = np.uintp(upper), np.uintp(upper + 1)
         left = np.uintp(right - 1 if right > 0 else columns - 1)
         beside = np.uintp(right if right < columns else 0)

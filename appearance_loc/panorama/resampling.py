@@ -11,6 +11,7 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats, Integers
 from appearance_loc.compiled import kernel
+from appearance_loc.linear import add_scaled
 
 
 class Warp:
@@ -32,22 +33,29 @@ class Stretch:
         self._down, self._across = _taps(y[:, 0], factor), _taps(x[0], factor)
 
     def __call__(self, picture: Bytes) -> Floats:
-        rows = _mixed_rows(np.require(picture, requirements=["C", "W"]), *self._down)
-        return cv2.transpose(_mixed_rows(cv2.transpose(rows), *self._across))
+        columns, weights = self._across
+        # The copy is writable and contiguous; any other kind would be compiled for anew.
+        return _stretched(picture.copy(), *self._down, columns % picture.shape[1], weights)
 
 
 def _taps(places: Floats, factor: int) -> tuple[Integers, Floats]:
-    """For each run of `factor` places, the pixels on both sides of them and their weights."""
-    before, part = np.divmod(places.reshape(-1, factor), 1)
-    return np.hstack([before, before + 1]).astype(int), np.hstack([1 - part, part]) / factor
+    """(2 * factor, runs of `factor` places): the pixels on both sides of them, and weights."""
+    before, part = np.divmod(places.reshape(-1, factor).T.copy(), 1)
+    return np.vstack([before, before + 1]).astype(int), np.vstack([1 - part, part]) / factor
 
 
 @kernel
-def _mixed_rows(picture: Floats, sources: Integers, weights: Floats) -> Floats:
-    mixed = np.zeros((len(sources), picture.shape[1]), np.float32)
-    for row in range(len(sources)):
-        for tap in range(sources.shape[1]):
-            source, weight = sources[row, tap] % len(picture), weights[row, tap]
-            for column in range(picture.shape[1]):
-                mixed[row, column] += weight * np.float32(picture[source, column])
-    return mixed
+def _stretched(
+    picture: Bytes, rows: Integers, row_weights: Floats, columns: Integers, column_weights: Floats
+) -> Floats:
+    height, width = picture.shape
+    strip = np.zeros((rows.shape[1], columns.shape[1]), np.float32)
+    for row in range(len(strip)):
+        line = np.zeros(width, np.float32)
+        for tap in range(len(rows)):
+            add_scaled(line, picture[rows[tap, row] % height], row_weights[tap, row])
+        for tap in range(len(columns)):
+            for column in range(strip.shape[1]):
+                source = np.uintp(columns[tap, column])
+                strip[row, column] += column_weights[tap, column] * line[source]
+    return strip

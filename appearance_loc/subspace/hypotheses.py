@@ -1,8 +1,7 @@
 """Robust coefficients by hypothesize-and-test (Leonardis and Bischof, 2000).
 
 Occluders are blobs, so pixels are kept or dropped in small cells, and every hypothesis starts
-from one connected subset of them. The equations need only sums over each cell, which come last
-in every array.
+from one connected subset of them. The equations need only sums over each cell.
 """
 
 from __future__ import annotations
@@ -14,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
-from appearance_loc.cholesky import solved
 from appearance_loc.compiled import ZERO, kernel
+from appearance_loc.linear import add_products, add_scaled, dot, solved
 
 KEPT_SHARES = (0.8, 0.6)  # of a subset, after each round of trimming
 GROWTH_ROUNDS = 2
@@ -39,11 +38,20 @@ class Hypothesis:
 
 
 class Evidence(NamedTuple):
-    """Each cell's sums of products: of (k, k) axes, of (k,) axes with the image, and its own."""
+    """All that the equations need of an image.
+
+    Attributes:
+        grams: (k, k, cells) products of the axes with each other; only the lower half is filled.
+        projections: (k, cells) products of the axes with the image.
+        energies: (cells,) the image's with itself, plus what noise would have.
+        known: (cells,).
+        guess: (k,) coefficients.
+    """
 
     grams: Floats
     projections: Floats
     energies: Floats
+    known: Mask
     guess: Floats
 
 
@@ -65,70 +73,57 @@ class HypothesisTester:
 
     def best(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
         """The hypothesis with the shortest description of the (pixels,) image's `known` part."""
-        evidence, usable = self._evidence(image, guess), known[self._cells].all(axis=0)
-        return self._shortest(*hypotheses(self._subsets & usable, usable, evidence), usable)
+        evidence = self._evidence(image, known, guess)
+        solutions = [grown(subset, evidence) for subset in self._subsets & evidence.known]
+        return self._shortest(solutions, evidence)
 
     def projection(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
         """The least-squares answer over all known pixels, for comparison."""
-        evidence, usable = self._evidence(image, guess), known[self._cells].all(axis=0)
-        coefficients = fitted(usable, evidence)
-        plain = self._shortest(coefficients[None], mismatch(coefficients, evidence)[None], usable)
+        evidence = self._evidence(image, known, guess)
+        plain = self._shortest([fitted(evidence.known, evidence)], evidence)
         return dataclasses.replace(plain, inliers=known)
 
-    def _evidence(self, image: Floats, guess: Floats) -> Evidence:
+    def _evidence(self, image: Floats, known: Mask, guess: Floats) -> Evidence:
         values = np.asarray(image, np.float32).take(self._cells)
         projections = np.einsum("kpc,pc->kc", self._axes, values)
         energies = np.einsum("pc,pc->c", values, values) + self._floor
-        return Evidence(self._grams, projections, energies, np.asarray(guess, float))
+        whole = np.asarray(known.take(self._cells).all(axis=0))
+        return Evidence(self._grams, projections, energies, whole, np.asarray(guess, float))
 
-    def _shortest(self, coefficients: Floats, mismatches: Floats, usable: Mask) -> Hypothesis:
-        inliers = (mismatches < COMPATIBLE_MISMATCH) & usable
+    def _shortest(self, solutions: list[Floats], evidence: Evidence) -> Hypothesis:
+        mismatches = np.array([mismatch(each, evidence) for each in solutions])
+        inliers = (mismatches < COMPATIBLE_MISMATCH) & evidence.known
         bits = bits_saved(mismatches, inliers, len(self._cells))
         winner = bits.argmax()
         mask = np.empty(self._cells.size, bool)
         mask[self._cells] = inliers[winner]
-        return Hypothesis(coefficients[winner], mask, float(bits[winner]))
+        return Hypothesis(solutions[winner].astype(np.float32), mask, float(bits[winner]))
 
 
 @kernel
-def hypotheses(subsets: Mask, usable: Mask, evidence: Evidence) -> tuple[Floats, Floats]:
-    """Trim each subset, then grow it: (hypotheses, k) coefficients, and each cell's mismatch."""
-    all_coefficients = np.empty((len(subsets), len(evidence.guess)), np.float32)
-    mismatches = np.empty(subsets.shape, np.float32)
-    for number in range(len(subsets)):
-        kept = subsets[number].copy()
-        for step in range(len(KEPT_SHARES) + GROWTH_ROUNDS + 1):
-            coefficients = fitted(kept, evidence)
-            misfit = mismatch(coefficients, evidence)
-            if step < len(KEPT_SHARES):
-                kept = trimmed(subsets[number], misfit, KEPT_SHARES[step])
-            else:
-                for cell in range(len(kept)):
-                    kept[cell] = usable[cell] & (misfit[cell] < COMPATIBLE_MISMATCH)
-        for axis in range(len(coefficients)):
-            all_coefficients[number, axis] = coefficients[axis]
-        for cell in range(len(misfit)):
-            mismatches[number, cell] = misfit[cell]
-    return all_coefficients, mismatches
+def grown(subset: Mask, evidence: Evidence) -> Floats:
+    """(k,) the coefficients after trimming a subset, and growing it to all compatible cells."""
+    kept = subset
+    for share in KEPT_SHARES:
+        kept = trimmed(subset, mismatch(fitted(kept, evidence), evidence), share)
+    for _ in range(GROWTH_ROUNDS):
+        mismatches = mismatch(fitted(kept, evidence), evidence)
+        for cell in range(len(kept)):
+            kept[cell] = evidence.known[cell] and mismatches[cell] < COMPATIBLE_MISMATCH
+    return fitted(kept, evidence)
 
 
 @kernel
 def fitted(kept: Mask, evidence: Evidence) -> Floats:
     """(k,): eq. 3 of the 2002 paper, on the kept cells."""
-    grams, projections, _, guess = evidence
+    grams, projections, _, _, guess = evidence
     weights = kept.astype(np.float32)
     normal, right = np.empty((len(guess), len(guess))), np.empty(len(guess))
     for axis in range(len(guess)):
         for other in range(axis + 1):
-            total = ZERO
-            for cell in range(len(kept)):
-                total += weights[cell] * grams[axis, other, cell]
-            normal[axis, other] = total
-        total = ZERO
-        for cell in range(len(kept)):
-            total += weights[cell] * projections[axis, cell]
+            normal[axis, other] = dot(weights, grams[axis, other])
         normal[axis, axis] += DAMPING
-        right[axis] = total + DAMPING * guess[axis]
+        right[axis] = dot(weights, projections[axis]) + DAMPING * guess[axis]
     return solved(normal, right)
 
 
@@ -138,15 +133,13 @@ def mismatch(coefficients: Floats, evidence: Evidence) -> Floats:
 
     Plain residuals would favour cells that show nothing.
     """
-    grams, projections, energies, _ = evidence
+    grams, projections, energies, _, _ = evidence
     shared, unrelated = np.zeros(len(energies), np.float32), energies.copy()
     for axis in range(len(coefficients)):
-        for cell in range(len(energies)):
-            shared[cell] += np.float32(coefficients[axis]) * projections[axis, cell]
+        add_scaled(shared, projections[axis], coefficients[axis])
         for other in range(axis + 1):
-            product = np.float32((1 + (other < axis)) * coefficients[axis] * coefficients[other])
-            for cell in range(len(energies)):
-                unrelated[cell] += product * grams[axis, other, cell]
+            product = coefficients[axis] * coefficients[other]
+            add_scaled(unrelated, grams[axis, other], product if other == axis else 2 * product)
     for cell in range(len(energies)):
         shared[cell] = 1 - 2 * shared[cell] / unrelated[cell]
     return shared
@@ -184,6 +177,5 @@ def _grams(axes: Floats) -> Floats:
     for axis in range(count):
         for other in range(axis + 1):
             for pixel in range(size):
-                for cell in range(cells):
-                    grams[axis, other, cell] += axes[axis, pixel, cell] * axes[other, pixel, cell]
+                add_products(grams[axis, other], axes[axis, pixel], axes[other, pixel])
     return grams

@@ -3,7 +3,8 @@
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.compiled import ZERO, kernel
+from appearance_loc.compiled import kernel
+from appearance_loc.linear import add_scaled, dot
 
 SHORTEST = np.float32(1e-3)  # what is left of a vector below this length is rounding
 
@@ -12,22 +13,12 @@ SHORTEST = np.float32(1e-3)  # what is left of a vector below this length is rou
 def orthonormalized(vectors: Floats) -> tuple[Floats, Floats]:
     """Modified Gram-Schmidt: (k, n) float32 `vectors` = (k, k) coordinates @ (k, n) axes."""
     count, size = vectors.shape
-    coordinates, axes = np.zeros((count, count), np.float32), np.empty((count, size), np.float32)
+    coordinates, axes = np.zeros((count, count), np.float32), np.zeros((count, size), np.float32)
     for number in range(count):
         rest = vectors[number].copy()
         for other in range(number):
-            coordinates[number, other] = along = _dot(rest, axes[other])
-            for i in range(size):
-                rest[i] -= along * axes[other, i]
-        coordinates[number, number] = length = max(np.sqrt(_dot(rest, rest)), SHORTEST)
-        for i in range(size):
-            axes[number, i] = rest[i] / length
+            coordinates[number, other] = dot(rest, axes[other])
+            add_scaled(rest, axes[other], -coordinates[number, other])
+        coordinates[number, number] = max(np.sqrt(dot(rest, rest)), SHORTEST)
+        add_scaled(axes[number], rest, 1 / coordinates[number, number])
     return coordinates, axes
-
-
-@kernel
-def _dot(first: Floats, second: Floats) -> np.float32:
-    total = ZERO
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total

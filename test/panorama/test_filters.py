@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
+from appearance_loc.panorama.blur import blurred, gaussian
 from appearance_loc.panorama.filters import edge_energy, local_contrast, turned
 from appearance_loc.panorama.grid import STRIP
 
@@ -38,3 +39,12 @@ def test_turning_brings_a_strip_to_heading_zero(yaw):
         return np.cos(STRIP.azimuths + heading)[None]
 
     assert turned(view(yaw), yaw) == pytest.approx(view(0), abs=1e-3)
+
+
+@pytest.mark.parametrize("shape", [(80, 256), (5, 33), (2, 3), (1, 1)])
+@pytest.mark.parametrize("sigma", [0.6, 2.5, 3.0])
+def test_the_blur_is_scipys_even_on_a_strip_smaller_than_itself(shape, sigma):
+    strip = np.random.default_rng(0).random(shape, np.float32)
+    reach = math.ceil(2.4 * sigma) / sigma
+    expected = gaussian_filter(strip, sigma, mode=("reflect", "wrap"), truncate=reach)
+    assert blurred(strip, gaussian(sigma)) == pytest.approx(expected, abs=1e-5)

@@ -11,6 +11,7 @@ from appearance_loc.panorama.band import Band
 from appearance_loc.panorama.camera import Camera
 from appearance_loc.panorama.dual_fisheye import DualFisheye
 from appearance_loc.panorama.grid import STRIP, StripGrid
+from appearance_loc.panorama.resampling import Stretch, Warp
 from appearance_loc.panorama.ring import Ring
 from appearance_loc.panorama.unwrap import Unwrapper
 from benchmarks import camera_conversions as convert
@@ -117,3 +118,11 @@ def test_blank_frames_and_noise_are_not_another_camera(camera):
     for frame in frames:
         strip = unwrapper.unwrap(ArrayImage(frame.astype(np.uint8)))
         assert strip.mean() == pytest.approx(frame.mean(), abs=2)
+
+
+@pytest.mark.parametrize("factor", [1, 3])
+def test_stretching_is_warping_also_backwards_and_across_the_seam(factor):
+    picture = np.random.default_rng(0).integers(0, 256, (20, 50), np.uint8)
+    x, y = np.float32(np.meshgrid(np.linspace(49.4, -0.4, 60), np.linspace(0, 19, 12)))
+    expected = Warp(x, y, factor)(picture)
+    assert Stretch(x, y, factor)(picture) == pytest.approx(expected, abs=6)  # OpenCV rounds x and y
