@@ -4,7 +4,6 @@ Both drives of a rendered building are converted alike; the tour is mapped, and 
 localized one frame at a time. Exits with 1 if a target is missed.
 """
 
-import sys
 import time
 from pathlib import Path
 
@@ -25,6 +24,7 @@ from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 from benchmarks import camera_conversions as convert
 from benchmarks.datasets import DATA
+from benchmarks.targets import Targets, print_header, print_row
 
 EXACT, UNCALIBRATED = 0.04, 0.15  # metres, median
 MAX_DEGREES = 2.0
@@ -109,17 +109,19 @@ def main(data, building, only):
     if not (data / building).is_dir():
         print(f"Skipped the rest: {data / building} is absent.")
         return
-    missed = []
-    print(f"| {building} | median (m) | 90% (m) | median (degrees) | `ok` |\n|---|---|---|---|---|")
+    medians = []
+    print_header(building, "median (m)", "90% (m)", "median (degrees)", "`ok`")
     for name, (conversions, late, target) in (CASES | VARIANTS).items():
         if only in name:
             with threadpool_limits(1):
                 metres, degrees, ok = errors(data / building, conversions, late)
-            median, ninety = np.percentile(metres, [50, 90])
-            print(f"| {name} | {median:.3f} | {ninety:.3f} | {np.median(degrees):.2f} | {ok:.0%} |")
-            if median > target or np.median(degrees) > MAX_DEGREES:
-                missed.append(name)
-    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
+            (median, ninety), turn = np.percentile(metres, [50, 90]), np.median(degrees)
+            print_row(name, f"{median:.3f}", f"{ninety:.3f}", f"{turn:.2f}", f"{ok:.0%}")
+            medians += [(f"{name}, m", median, target), (f"{name}, degrees", turn, MAX_DEGREES)]
+    targets = Targets()
+    for name, value, most in medians:
+        targets.check(name, value, most=most)
+    targets.exit()
 
 
 if __name__ == "__main__":

@@ -145,20 +145,19 @@ def search(check, small, medium, large):
         found = localizer.matcher.index.candidates(localizer.look(frame).descriptor(), None, 1)
         return large.map.keyframes[found[0].keyframe].pose
 
-    rivals = {
-        "exhaustive": exhaustive.locate,
+    def share_right(rival):
+        return np.mean([frame.pose.distance_to(rival(frame)) <= WRONG for frame in frames])
+
+    ours = {
         "the index alone": by_the_index,
         "all steps": lambda frame: localizer.locate(frame).pose,
     }
-    times = side_by_side(frames, *(partial(rivals.get, name) for name in rivals))
-    right = [
-        np.mean([frame.pose.distance_to(rival(frame)) <= WRONG for frame in frames])
-        for rival in rivals.values()
-    ]
-    print(f"{len(frames)} searches, exhaustive: {times[0]:.1f} ms, {right[0]:.1%} right")
-    for name, milliseconds, share in list(zip(rivals, times, right, strict=True))[1:]:
-        check(f"{name}, {milliseconds:.1f} ms: times faster", times[0] / milliseconds, least=10)
-        check(f"{name}: share right", share, least=right[0])
+    right = share_right(exhaustive.locate)
+    print(f"{len(frames)} searches, exhaustive: {right:.1%} right")
+    for name, rival in ours.items():  # In pairs, so that neither warms the caches for the other.
+        slow, fast = side_by_side(frames, lambda: exhaustive.locate, partial(ours.get, name))
+        check(f"{name}, {fast:.1f} ms against {slow:.1f}: times faster", slow / fast, least=10)
+        check(f"{name}: share right", share_right(rival), least=right)
 
 
 def pca(check, *sites):
