@@ -9,10 +9,10 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.compiled import kernel
 from appearance_loc.linear import dot
-from appearance_loc.localization.spectra import Spectra
+from appearance_loc.localization.spectra import LEVELS, Spectra
 from appearance_loc.mapping.regions import Region
 
-FREQUENCIES, HEADINGS = 12, 128  # parallax leaves so little of higher frequencies that they mislead
+FREQUENCIES, HEADINGS = 24, 128  # fewer frequencies find the place as well, but not the heading
 
 
 class HeadingSweep:
@@ -30,9 +30,13 @@ class HeadingSweep:
         self._axes = np.zeros((len(regions), axes, FREQUENCIES, 2 * rows * channels), np.int8)
         self._views = np.zeros((len(regions), own, axes), np.float32)
         for number, region in enumerate(regions):
-            levels, views = self._spectra.of_region(region, axes)
-            self._axes[number, : len(levels)] = levels
-            self._views[number, : region.own, : len(levels)] = views[: region.own]
+            unit_axes, views = self._spectra.of_region(region, axes)
+            # Each axis gets all the levels: in a crowd, neighbours differ by a thousandth.
+            largest = np.abs(unit_axes).max(axis=(1, 2), initial=1e-9)
+            self._axes[number, : len(largest)] = np.rint(
+                LEVELS * unit_axes / largest[:, None, None]
+            )
+            self._views[number, : region.own, : len(largest)] = views[: region.own] * largest
 
     def correlations(self, descriptor: Floats, regions: Integers) -> Floats:
         """(regions, keyframes of each, headings), from -1 to 1."""

@@ -8,10 +8,10 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.compiled import ZERO, kernel
-from appearance_loc.localization.spectra import Spectra
+from appearance_loc.localization.spectra import LEVELS, Spectra
 from appearance_loc.mapping.regions import Region
 
-AXES, FREQUENCIES, HEADINGS = 8, 8, 24
+AXES, FREQUENCIES, HEADINGS = 8, 8, 24  # parallax leaves little of higher frequencies
 AT_ONCE = 4  # products summed before each store; divides the width of a spectrum
 
 
@@ -23,8 +23,8 @@ class RegionSweep:
         self._spectra = Spectra(columns, FREQUENCIES, HEADINGS)
         axes = np.zeros((len(regions), AXES, FREQUENCIES, 2 * rows * channels), np.int8)
         for number, region in enumerate(regions):
-            levels, _ = self._spectra.of_region(region, AXES)
-            axes[number, : len(levels)] = levels
+            unit_axes, _ = self._spectra.of_region(region, AXES)
+            axes[number, : len(unit_axes)] = np.rint(LEVELS * unit_axes)
         self._axes = np.ascontiguousarray(axes.transpose(2, 3, 1, 0))
 
     def shares(self, descriptor: Floats, regions: Integers | None = None) -> Floats:

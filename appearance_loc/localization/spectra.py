@@ -6,19 +6,19 @@ import math
 
 import numpy as np
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats
 from appearance_loc.geometry import wrap_angle
 from appearance_loc.mapping.regions import Region
 
-LEVELS = 127  # a unit vector in bytes; its products are then good to about 0.003
+LEVELS = 127  # of an axis that is stored in bytes, to each side of zero
 
 
 class Spectra:
     """The lowest `frequencies` of descriptors with `columns`, compared at `headings` yaws.
 
     Attributes:
-        waves: (headings, frequencies * 2). It turns the products of a frame with an axis into
-            the frame's coefficient at each of `yaws`.
+        waves: (headings, frequencies * 2). It turns the products of a frame with an axis in
+            LEVELS into the frame's coefficient at each of `yaws`.
     """
 
     def __init__(self, columns: int, frequencies: int, headings: int) -> None:
@@ -36,11 +36,10 @@ class Spectra:
         real, imaginary = spectrum[:, 0], spectrum[:, 1]
         return np.concatenate([real, imaginary, imaginary, -real], 1).reshape(len(real), 2, -1)
 
-    def of_region(self, region: Region, axes: int) -> tuple[Integers, Floats]:
-        """Up to (axes, frequencies, width) int8 orthonormal axes, and its members on them."""
+    def of_region(self, region: Region, axes: int) -> tuple[Floats, Floats]:
+        """Up to (axes, frequencies, width) orthonormal axes, and its members on them."""
         unit_axes, views = region.unit_space(self._spectra(region.spanning()[:axes]))
-        levels = np.rint(LEVELS * unit_axes).astype(np.int8)
-        return levels.reshape(len(levels), len(self._fourier), -1), views
+        return unit_axes.reshape(len(unit_axes), len(self._fourier), -1), views
 
     def _spectra(self, descriptors: Floats) -> Floats:
         """(n, frequencies, 2, rows * channels) from (n, rows, columns, channels)."""

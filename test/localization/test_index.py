@@ -33,7 +33,7 @@ def test_the_sweep_gives_the_correlations_of_the_turned_images():
         for shift in range(live.shape[1])
     ]
     swept = HeadingSweep([region]).correlations(live, np.array([0]))[0, 3]
-    assert swept[:: len(swept) // len(expected)] == pytest.approx(expected, abs=0.01)
+    assert swept[:: len(swept) // len(expected)] == pytest.approx(expected, abs=0.002)
 
 
 def test_a_region_holds_its_own_mean_at_any_heading_and_others_less():
