@@ -4,10 +4,13 @@ Every image is rendered. The full run takes about half an hour on two cores, mos
 mapping; `--only` reuses the maps of an earlier run. Exits with 1 if a target is missed.
 """
 
+import os
 import time
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 import click
 import cv2
@@ -169,11 +172,13 @@ def pca(check, *sites):
 def node(check, small, medium, large):
     from benchmarks.node import node_latency, node_memory  # Only this part needs ROS.
 
-    memory = node_memory(large.file, second_drive(512), LARGE)
+    with TemporaryDirectory() as kernels, patch.dict(os.environ, NUMBA_CACHE_DIR=kernels):
+        first = node_memory(large.file, second_drive(512), TRACKED_FRAMES)
+        memory = node_memory(large.file, second_drive(512), LARGE)
     print(f"The node, over {LARGE} frames: {memory}")
-    check(
-        "peak MB, less the test profile's shared memory", memory.peak - memory.transport, most=500
-    )
+    print("Peaks leave out the shared memory of the tests' DDS profile.")
+    check("peak MB", memory.peak - memory.transport, most=500)
+    check("peak MB of the first run, which compiles", first.peak - first.transport, most=500)
     check("final over settled memory", memory.final / memory.settled, most=1.02)
     latency = node_latency(large.file, second_drive(1920))
     print(f"Flooded with 3840x1920 rgb8: {latency}")
