@@ -92,7 +92,7 @@ class HypothesisTester:
 
     def _shortest(self, solutions: list[Floats], evidence: Evidence) -> Hypothesis:
         mismatches = np.array([mismatch(each, evidence) for each in solutions])
-        inliers = (mismatches < COMPATIBLE_MISMATCH) & evidence.known
+        inliers = np.array([compatible(each, evidence.known) for each in mismatches])
         bits = bits_saved(mismatches, inliers, len(self._cells))
         winner = bits.argmax()
         mask = np.empty(self._cells.size, bool)
@@ -107,9 +107,7 @@ def grown(subset: Mask, evidence: Evidence) -> Floats:
     for share in KEPT_SHARES:
         kept = trimmed(subset, mismatch(fitted(kept, evidence), evidence), share)
     for _ in range(GROWTH_ROUNDS):
-        mismatches = mismatch(fitted(kept, evidence), evidence)
-        for cell in range(len(kept)):
-            kept[cell] = evidence.known[cell] and mismatches[cell] < COMPATIBLE_MISMATCH
+        kept = compatible(mismatch(fitted(kept, evidence), evidence), evidence.known)
     return fitted(kept, evidence)
 
 
@@ -157,6 +155,15 @@ def trimmed(subset: Mask, mismatches: Floats, share: float) -> Mask:
             for other in range(len(subset)):
                 better += np.float32(subset[other] & (mismatches[other] < mismatches[cell]))
             kept[cell] = better <= share * size
+    return kept
+
+
+@kernel
+def compatible(mismatches: Floats, known: Mask) -> Mask:
+    """The known cells that a hypothesis explains."""
+    kept = known.copy()
+    for cell in range(len(kept)):
+        kept[cell] &= mismatches[cell] < COMPATIBLE_MISMATCH
     return kept
 
 
