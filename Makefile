@@ -4,13 +4,16 @@ LINTERS = ruff==0.17.8 mypy==2.5.0 types-PyYAML
 SOURCES = $(shell find appearance_loc config launch libexec -name __pycache__ -prune -o -type f -print)
 WITH_ROS = test/ros_env/on_loopback .venv-ros/bin/python
 
-.PHONY: demo test test-install test-oldest test-newest lint bench
+.PHONY: demo test test-quick test-install test-oldest test-newest lint bench
 
 demo: .venv/installed
 	.venv/bin/appearance-loc demo
 
 test: .venv-ros/installed
 	$(WITH_ROS) -m pytest --require-ros $(ARGS)
+
+test-quick: .venv/tests
+	.venv/bin/pytest -m "not slow" --ignore test/ros $(ARGS)
 
 test-install: .venv-ros/installed
 	test/check_installs.sh .venv-ros
@@ -36,6 +39,10 @@ bench: .venv-ros/installed
 .venv/installed: setup.py package.xml
 	$(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv/tests: .venv/installed
+	.venv/bin/pip install --quiet --editable ".[test]"
 	touch $@
 
 .venv/linters: .venv/installed Makefile

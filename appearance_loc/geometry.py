@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from appearance_loc.arrays import Floats
 
 Angle = TypeVar("Angle", float, Floats)
@@ -41,3 +43,18 @@ class Pose(NamedTuple):
 
     def distance_to(self, other: Pose) -> float:
         return math.hypot(other.x - self.x, other.y - self.y)
+
+    def is_near(self, other: Pose, metres: float, radians: float) -> bool:
+        """Within both limits. An unknown (NaN) heading passes the second."""
+        turn = abs(wrap_angle(other.yaw - self.yaw))
+        return self.distance_to(other) < metres and not turn >= radians
+
+
+def difference(pose: Pose, other: Pose) -> Floats:
+    """(3,) from `pose` to `other`, along the parent frame's axes."""
+    return np.array([other.x - pose.x, other.y - pose.y, wrap_angle(other.yaw - pose.yaw)])
+
+
+def lever_arm_jacobian(start: Pose, end: Pose) -> Floats:
+    """(3, 3): how an error in `start` moves `end`, if the two are rigidly joined."""
+    return np.array([[1, 0, start.y - end.y], [0, 1, end.x - start.x], [0, 0, 1]])

@@ -1,9 +1,9 @@
-"""Offline work, spread over the cores."""
+"""Long offline jobs: spread over the cores, and reporting their progress."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -11,6 +11,9 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 MOST_WORKERS = 4  # the Python between the compiled parts cannot feed more
+
+
+Item = TypeVar("Item")
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
@@ -24,3 +27,12 @@ def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[
                 yield running.pop(0).result()
         for future in running:
             yield future.result()
+
+
+class Progress(Protocol):
+    def __call__(self, items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
+        """Pass `items` through, showing how many of `total` are done."""
+
+
+def silently(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
+    return items

@@ -12,14 +12,14 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.models import Band
+from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.frames import ArrayImage
 from appearance_loc.geometry import wrap_angle
-from appearance_loc.localization.replay import localize_drive
-from appearance_loc.localization.self_test import build_tested_map
-from appearance_loc.panorama.band import Band
-from appearance_loc.panorama.camera import Camera
+from appearance_loc.localization.offline import localize_drive
+from appearance_loc.mapping.builder import build_map
 from appearance_loc.panorama.grid import STRIP
-from appearance_loc.panorama.unwrap import Unwrapper
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 from benchmarks import camera_conversions as convert
@@ -63,7 +63,7 @@ def errors(building, conversions, late):
         list(open_recording(building / name, settings.recording).frames())
         for name in ("tour", "repeat-day")
     )
-    built = build_tested_map([convert.ConvertedDrive(tour, *conversions, late=late)], settings)
+    built = build_map([convert.ConvertedDrive(tour, *conversions, late=late)], settings)
     query = convert.ConvertedDrive(repeat, *conversions, late=late)
     found = [each for _, each in localize_drive(built, query, settings.localization, True)]
     # Against the poses at the true moments of exposure, whatever delay the map believes in.

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from appearance_loc.evaluation.metrics import measure
 from appearance_loc.evaluation.outcome import evaluate
-from appearance_loc.localization.self_test import build_tested_map
+from appearance_loc.mapping.builder import build_map
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 from benchmarks.scenarios import Clip
@@ -31,7 +31,7 @@ def frames_of(name):
 
 @cache
 def map_of(name, mapping=DEFAULTS.mapping):
-    return build_tested_map([recording(name)], Settings(mapping=mapping))
+    return build_map([recording(name)], Settings(mapping=mapping))
 
 
 def single(map, frames, settings=DEFAULTS.localization):

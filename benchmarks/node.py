@@ -30,7 +30,7 @@ from tf2_msgs.msg import TFMessage
 
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.recordings.images import compressed
+from appearance_loc.recordings.images.sources import compressed
 from appearance_loc.recordings.stamps import stamp_of
 from appearance_loc.ros.messages import time_message, transform_message
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from sklearn.decomposition import PCA
 
-from appearance_loc.evaluation.background.export import write_backgrounds
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
+from appearance_loc.papers.background.export import write_backgrounds
 from appearance_loc.recordings import open_recording
 from appearance_loc.subspace import MissingPixelPCA, RobustPCA
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from appearance_loc.evaluation.embeddings.comparison import compare
-from appearance_loc.evaluation.embeddings.samples import collect_samples
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
+from appearance_loc.papers.embeddings.comparison import compare
+from appearance_loc.papers.embeddings.samples import collect_samples
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings.camera import CameraSettings
 

@@ -17,7 +17,7 @@ from appearance_loc.evaluation.simulation import (
     SimulatedDrive,
     routes,
 )
-from appearance_loc.localization.self_test import build_tested_map
+from appearance_loc.mapping.builder import build_map
 from benchmarks.datasets import DEFAULTS, single, tracked
 from benchmarks.scenarios import Clip, with_pose_noise, without_odometry
 from benchmarks.targets import Targets, print_header, print_row
@@ -47,7 +47,7 @@ def runs(building):
 
 
 def mapped(tour):
-    return build_tested_map([Clip(tour)], DEFAULTS)
+    return build_map([Clip(tour)], DEFAULTS)
 
 
 def pooled(results, share, among_ok=False):

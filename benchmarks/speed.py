@@ -23,7 +23,7 @@ from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from appearance_loc.mapping.map_file import load_map
 from appearance_loc.recordings import open_recording
-from appearance_loc.recordings.encoded_image import EncodedImage
+from appearance_loc.recordings.images.encoded import EncodedImage
 from benchmarks.baselines import ExhaustiveMatcher, OrbMatcher
 from benchmarks.large_site import mapped, recorded
 from benchmarks.robust_pca_speed import robust_pca_times

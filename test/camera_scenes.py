@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from appearance_loc.calibration.calibrate import calibrate
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
 from appearance_loc.frames import ArrayImage
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.calibration.calibrate import calibrate
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.settings.camera import CameraSettings
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from appearance_loc.evaluation.simulation import DAY, Building, SimulatedDrive, routes
 from appearance_loc.localization.localizer import Localizer
-from appearance_loc.localization.self_test import build_tested_map
+from appearance_loc.mapping.builder import build_map
 from appearance_loc.settings import Settings
 from benchmarks.scenarios import Clip
 
@@ -23,7 +23,7 @@ def tour_frames():
 
 def mapped(*drives, base=None, **settings):
     """The map of each sequence of frames in `drives`."""
-    return build_tested_map(list(map(Clip, drives)), Settings.from_values(settings), base=base)
+    return build_map(list(map(Clip, drives)), Settings.from_values(settings), base=base)
 
 
 @cache

@@ -8,10 +8,12 @@ import pytest
 PACKAGE = Path(__file__).resolve().parents[1] / "appearance_loc"
 LAYERS = [
     {"ros", "cli"},
-    {"evaluation"},
+    {"evaluation", "papers"},
     {"recordings"},
-    {"localization"},
     {"mapping"},
+    {"localization", "calibration"},
+    {"map"},
+    {"camera"},
     {"panorama", "subspace", "embedding"},
     {"settings", *(path.stem for path in PACKAGE.glob("*.py")), "__version__"},
 ]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from appearance_loc.linear import solved
+from appearance_loc.compiled import solved
 from appearance_loc.subspace.orthonormal import orthonormalized
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import progress_bar, with_settings
-from appearance_loc.evaluation.background.export import write_backgrounds
+from appearance_loc.papers.background.export import write_backgrounds
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 

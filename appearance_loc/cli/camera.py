@@ -9,16 +9,16 @@ from pathlib import Path
 import click
 
 from appearance_loc.arrays import Bytes
+from appearance_loc.calibration.calibrate import calibrate
+from appearance_loc.calibration.export import settings_text
+from appearance_loc.calibration.thumbnails import thumbnail
+from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.unwrap import same_shape
 from appearance_loc.cli.options import progress_bar, with_settings
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.files import check_writable, written_atomically
 from appearance_loc.frames import Drive
-from appearance_loc.mapping.calibration.calibrate import calibrate
-from appearance_loc.mapping.calibration.settings_text import settings_text
-from appearance_loc.panorama.camera import Camera
 from appearance_loc.panorama.grid import STRIP
-from appearance_loc.panorama.thumbnails import thumbnail
-from appearance_loc.panorama.unwrap import same_shape
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 
@@ -37,7 +37,7 @@ from appearance_loc.settings import Settings
 @with_settings("camera", "recording")
 def command(recording: Path, output: Path, force: bool, settings: Settings) -> None:
     """Show what is assumed about a recording's camera, and write it as settings."""
-    from appearance_loc.mapping.calibration.picture import save_picture
+    from appearance_loc.calibration.export import save_picture
 
     if output.is_dir():
         output = output / "camera.yaml"

@@ -39,14 +39,14 @@ def command(folder: Path, seed: int) -> None:
     from appearance_loc.evaluation.outcome import evaluate
     from appearance_loc.evaluation.report import write_report
     from appearance_loc.localization.localizer import Localizer
-    from appearance_loc.localization.self_test import build_tested_map
+    from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
 
     claim(folder)
     settings, (first, second) = Settings(), demo_drives(seed)
     click.echo(f"Mapping a simulated building by day: {len(first)} frames, {first.people} people.")
     mapping_drive = record(first, folder / FIRST_BAG, progress_bar)
-    save_map(build_tested_map([mapping_drive], settings, progress_bar), folder / MAP)
+    save_map(build_map([mapping_drive], settings, progress_bar), folder / MAP)
     map = load_map(folder / MAP)
 
     click.echo(f"Localizing the way back in the evening, weaving among {second.people} people.\n")

@@ -8,9 +8,9 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import progress_bar, with_settings
-from appearance_loc.evaluation.embeddings.comparison import Result, compare
-from appearance_loc.evaluation.embeddings.samples import COMPUTED, collect_samples
-from appearance_loc.evaluation.embeddings.vlad import DEFAULT_MODEL
+from appearance_loc.papers.embeddings.comparison import Result, compare
+from appearance_loc.papers.embeddings.samples import COMPUTED, collect_samples
+from appearance_loc.papers.embeddings.vlad import DEFAULT_MODEL
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 
@@ -52,7 +52,7 @@ def command(
     Each method embeds the frames of RECORDING without their positions. Its result is aligned
     linearly and correlated with them, once for each axis of motion.
     """
-    from appearance_loc.evaluation.embeddings.plot import check_plot_path, save_plot
+    from appearance_loc.papers.embeddings.plot import check_plot_path, save_plot
 
     if plot:
         check_plot_path(plot, recording)

@@ -9,8 +9,8 @@ import click
 @click.argument("map_file", metavar="MAP", type=click.Path(path_type=Path))
 def command(map_file: Path) -> None:
     """Say what a map holds, and what mapping found."""
+    from appearance_loc.map.map import describe
     from appearance_loc.mapping.map_file import load_map
-    from appearance_loc.mapping.summary import describe
 
     lines = describe(load_map(map_file))
     click.echo(

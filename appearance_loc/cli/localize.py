@@ -30,7 +30,7 @@ def command(
     map_file: Path, recording: Path, output: Path, single_frame: bool, settings: Settings
 ) -> None:
     """Write a pose for each frame of a recording."""
-    from appearance_loc.localization.replay import localize_drive
+    from appearance_loc.localization.offline import localize_drive
     from appearance_loc.mapping.map_file import load_map
     from appearance_loc.recordings import open_recording
     from appearance_loc.recordings.trajectory_file import write_trajectory

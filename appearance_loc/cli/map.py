@@ -30,9 +30,9 @@ def command(
     settings: Settings,
 ) -> None:
     """Build a map from drives with poses."""
-    from appearance_loc.localization.self_test import build_tested_map
+    from appearance_loc.map.map import describe
+    from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
-    from appearance_loc.mapping.summary import describe
     from appearance_loc.recordings import open_recording
 
     output = output or extend
@@ -44,7 +44,7 @@ def command(
         check_writable(report, inputs=(*recordings, extend or output))
         if report.resolve() == output.resolve():
             raise InputError(f"{output} cannot be both the map and the report")
-    map = build_tested_map(drives, settings, progress_bar, load_map(extend) if extend else None)
+    map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
     save_map(map, output)
     click.echo("\n".join([*describe(map), f"Wrote {output}"]))
     if report:

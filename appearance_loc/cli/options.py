@@ -10,7 +10,7 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from appearance_loc.progress import Item
+from appearance_loc.parallel import Item
 from appearance_loc.settings import Settings, declared
 from appearance_loc.settings.file import read_settings_file
 from appearance_loc.settings.schema import Setting

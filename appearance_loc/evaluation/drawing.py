@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import io
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from appearance_loc.arrays import Bytes, Floats, Mask
+from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.localization.estimate import Status
 
@@ -25,7 +24,6 @@ INK, GREY, BLUE, GREEN, AMBER, RED = (
 STATUS_COLOURS = {Status.OK: BLUE, Status.UNCERTAIN: AMBER, Status.LOST: RED}
 WIDTH = 10.0  # inches
 DPI = 130
-OUTLIER_TINT = (255, 40, 60)
 LONGEST_STEP = 1.0  # metres; a path is not drawn across a longer jump
 
 
@@ -79,12 +77,6 @@ def draw_estimates(axes: Axes, outcome: Outcome) -> None:
         if (chosen := outcome.having(status)).any():
             label = f"estimate, {status.value}"
             axes.plot(*poses[chosen].T, "o", color=colour, markersize=3, label=label, zorder=3)
-
-
-def tinted(grey: Bytes, outliers: Mask) -> Bytes:
-    """An RGB strip with its `outliers`, of any resolution, in red."""
-    share = cv2.resize(outliers.astype(np.float32), grey.shape[::-1])[..., None] * 0.5
-    return np.rint((1 - share) * grey[..., None] + share * OUTLIER_TINT).astype(np.uint8)
 
 
 def show(axes: Axes, image: Bytes, title: str) -> None:

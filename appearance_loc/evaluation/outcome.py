@@ -11,9 +11,9 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Comparison, Estimate, Status
-from appearance_loc.localization.replay import localize_drive
-from appearance_loc.mapping.map import Map
-from appearance_loc.progress import Progress, silently
+from appearance_loc.localization.offline import localize_drive
+from appearance_loc.map.map import Map
+from appearance_loc.parallel import Progress, silently
 from appearance_loc.settings.localization import LocalizationSettings
 
 WORST_KEPT = 3

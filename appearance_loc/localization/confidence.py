@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from appearance_loc.arrays import Floats
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.geometry import Pose, difference
 from appearance_loc.localization.match import Match
 
-CONVINCING_SHARE = 0.25  # of the way from a wrong place's typical support to the right one's
+OK_SHARE = 0.25  # of the way from a wrong place's typical support to the right one's
 # True twins are told apart as rivals. They must not raise the bar for every other place.
-HIGHEST_CHANCE, HIGHEST_BAR = 0.3, 0.43  # of the right place's typical support
+MAX_WRONG_PLACE_SHARE, MAX_OK_SHARE = 0.3, 0.43  # of the right place's typical support
 NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing about precision
-FAINTEST = 0.6  # of chance
+TRACKING_SHARE = 0.6  # of a wrong place's support
 MARGIN = 1.25  # over the best support that a wrong place got
 # Alignment's own covariance is up to this much too small. Errors beyond lie in the map's poses.
 MOST_INFLATION = 10.0
@@ -32,8 +32,8 @@ class Confidence:
 
     Attributes:
         typical: The support of the right place, under the light of the mapping drive.
-        chance: The support of the best wrong place; `chance_bits` likewise.
-        convincing: The support from which a single frame without rivals is trusted.
+        wrong_place_support: The support of the best wrong place; `wrong_place_bits` likewise.
+        min_ok_support: The support from which a single frame without rivals is trusted.
         look_alike_bits: What even the closest look-alikes rarely reach.
         inflation: (3,) factors for alignment's variances of x, y and yaw.
         floor: (3,) variances that alignment does not know of.
@@ -42,9 +42,9 @@ class Confidence:
     """
 
     typical: float = 1.0
-    chance: float = 1.0
-    chance_bits: float = math.inf
-    convincing: float = math.inf
+    wrong_place_support: float = 1.0
+    wrong_place_bits: float = math.inf
+    min_ok_support: float = math.inf
     look_alike_bits: float = math.inf
     inflation: Floats = field(default_factory=lambda: np.full(3, MOST_INFLATION))
     floor: Floats = field(default_factory=lambda: np.zeros(3))
@@ -53,26 +53,29 @@ class Confidence:
 
     @classmethod
     def from_trials(cls, trials: Floats) -> Confidence:
-        """A map without trials, or whose trials all look like chance, trusts nothing."""
+        """A map without trials, or whose trials all look like wrong places, trusts nothing."""
         if not len(trials):
             return cls()
         typical, typical_bits = np.median(trials["support"]), np.median(trials["bits"])
         rivalled = trials[trials["rival"] >= 0]
-        chance, chance_bits = HIGHEST_CHANCE * typical, HIGHEST_CHANCE * typical_bits
-        look_alike_bits = chance_bits
+        wrong_place_support, wrong_place_bits = (
+            MAX_WRONG_PLACE_SHARE * typical,
+            MAX_WRONG_PLACE_SHARE * typical_bits,
+        )
+        look_alike_bits = wrong_place_bits
         if len(rivalled):
-            chance = min(chance, np.median(rivalled["rival_support"]))
-            chance_bits = min(chance_bits, np.median(rivalled["rival_bits"]))
+            wrong_place_support = min(wrong_place_support, np.median(rivalled["rival_support"]))
+            wrong_place_bits = min(wrong_place_bits, np.median(rivalled["rival_bits"]))
             look_alike_bits = min(np.percentile(rivalled["rival_bits"], 95), 0.5 * typical_bits)
         impostors = trials["impostor_support"]
         wrong = np.maximum(trials["rival_support"], impostors)
-        convincing = max(
-            chance + CONVINCING_SHARE * (typical - chance),
-            min(MARGIN * np.percentile(wrong, 99), HIGHEST_BAR * typical),
+        min_ok_support = max(
+            wrong_place_support + OK_SHARE * (typical - wrong_place_support),
+            min(MARGIN * np.percentile(wrong, 99), MAX_OK_SHARE * typical),
             MARGIN * np.percentile(impostors, 90),
         )
         in_place = np.hypot(*trials["error"][:, :2].T) < NEAR_MISS
-        trusted = trials[in_place & (trials["support"] > convincing)]
+        trusted = trials[in_place & (trials["support"] > min_ok_support)]
         if not len(trusted):
             return cls()
         refined = np.sum(trusted["error"][:, :2] ** 2, axis=1)
@@ -81,9 +84,9 @@ class Confidence:
         inflation, floor = _error_model(trusted["error"], claimed)
         return cls(
             typical=typical,
-            chance=chance,
-            chance_bits=chance_bits,
-            convincing=convincing,
+            wrong_place_support=wrong_place_support,
+            wrong_place_bits=wrong_place_bits,
+            min_ok_support=min_ok_support,
             look_alike_bits=look_alike_bits,
             inflation=inflation,
             floor=floor,
@@ -92,18 +95,18 @@ class Confidence:
         )
 
     @property
-    def faintest(self) -> float:
+    def min_tracking_support(self) -> float:
         """The support that is enough for a match that agrees with a prediction."""
-        return FAINTEST * self.chance
+        return TRACKING_SHARE * self.wrong_place_support
 
     @property
-    def faintest_bits(self) -> float:
-        return FAINTEST * self.chance_bits
+    def min_tracking_bits(self) -> float:
+        return TRACKING_SHARE * self.wrong_place_bits
 
     @property
-    def clear(self) -> float:
+    def early_exit_support(self) -> float:
         """The support beyond which only a twin of the place could match as well."""
-        return (self.convincing + self.typical) / 2
+        return (self.min_ok_support + self.typical) / 2
 
     def refined(self, match: Match) -> Floats | None:
         """The (3, 3) covariance of the refined pose, unless that says less than interpolation."""
@@ -118,8 +121,8 @@ class Confidence:
         variances = self.interpolation, self.interpolation, self._calibrated(match)[2, 2]
         return match.interpolated, np.diag(variances)
 
-    def convinces(self, match: Match) -> bool:
-        return match.support.score > self.convincing
+    def is_sufficient(self, match: Match) -> bool:
+        return match.support.score > self.min_ok_support
 
     def _calibrated(self, match: Match) -> Floats:
         scales = np.sqrt(_weakness(match.support.score, self.typical) * self.inflation)
@@ -134,11 +137,6 @@ def position_variance(covariance: Floats) -> float:
 
 def precise(covariance: Floats) -> bool:
     return CHI2_XY * position_variance(covariance) <= TRUSTED_RADIUS**2
-
-
-def difference(pose: Pose, other: Pose) -> Floats:
-    """(3,) from `pose` to `other`, along the map's axes."""
-    return np.array([other.x - pose.x, other.y - pose.y, wrap_angle(other.yaw - pose.yaw)])
 
 
 def spread(pose: Pose, rivals: Iterable[Pose]) -> Floats:

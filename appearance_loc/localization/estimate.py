@@ -6,8 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
+import cv2
+import numpy as np
+
 from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.geometry import Pose
+
+OUTLIER_TINT = (255, 40, 60)
 
 
 class Status(Enum):
@@ -43,3 +48,9 @@ class Estimate:
     inliers: float
     rivals: tuple[Pose, ...] = ()
     compare: Callable[[], Comparison] | None = None
+
+
+def tinted(grey: Bytes, outliers: Mask) -> Bytes:
+    """An RGB strip with its `outliers`, of any resolution, in red."""
+    share = cv2.resize(outliers.astype(np.float32), grey.shape[::-1])[..., None] * 0.5
+    return np.rint((1 - share) * grey[..., None] + share * OUTLIER_TINT).astype(np.uint8)

@@ -9,17 +9,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.camera.calibration import mount_of
+from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.frames import ArrayImage, Frame
-from appearance_loc.geometry import Pose
+from appearance_loc.geometry import Pose, lever_arm_jacobian
+from appearance_loc.localization.candidates import Window
 from appearance_loc.localization.confidence import Confidence, precise, spread
 from appearance_loc.localization.estimate import Estimate, Status
-from appearance_loc.localization.index import Window
 from appearance_loc.localization.match import Match, distinct
 from appearance_loc.localization.matcher import Matcher
-from appearance_loc.mapping.map import Map
-from appearance_loc.mapping.mount import mount_of
+from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import Appearance
-from appearance_loc.panorama.unwrap import Unwrapper
 from appearance_loc.settings.localization import LocalizationSettings
 
 DEFAULTS = LocalizationSettings()
@@ -50,42 +50,44 @@ class Localizer:
         best, mount = matches[0], self.mount(frame)
         pose, covariance = self.measure(best, mount)
         rivals = tuple(self.measure(each, mount)[0] for each in matches[1:] if each.rivals(best))
-        if self.confidence.convinces(best) and not rivals and precise(covariance):
+        if self.confidence.is_sufficient(best) and not rivals and precise(covariance):
             status = Status.OK
-        elif best.support.score > self.confidence.chance:
+        elif best.support.score > self.confidence.wrong_place_support:
             status, covariance = Status.UNCERTAIN, covariance + DOUBT + spread(pose, rivals)
         else:
             status, covariance = Status.LOST, self.nowhere.covariance
         return Estimate(pose, covariance, status, best.inliers, rivals, best.compare)
 
     def look(self, frame: Frame) -> Appearance:
-        return Appearance(self._unwrapper.unwrap(frame.image), self.map.seen)
+        return Appearance(self._unwrapper.unwrap(frame.image), self.map.mask)
 
     def mount(self, frame: Frame) -> Pose:
         return mount_of(self.map.calibration, frame.mount)
 
     def search(self, live: Appearance) -> list[Match]:
         """The places in the whole map that explain the frame, best first."""
-        matches = self.matcher.matches(live, clear=self.confidence.clear)
+        matches = self.matcher.matches(live, early_exit=self.confidence.early_exit_support)
         if not matches:
             return []
-        if not self.confidence.convinces(matches[0]):
-            matches = distinct(matches + self.matcher.partial_matches(live, self.confidence.clear))
+        if not self.confidence.is_sufficient(matches[0]):
+            matches = distinct(
+                matches + self.matcher.partial_matches(live, self.confidence.early_exit_support)
+            )
         return distinct(matches + self.matcher.twin_matches(matches[0]))
 
     def follow(self, live: Appearance, window: Window) -> Iterator[Match]:
         """The places within `window` that explain the frame, the cheapest guess first."""
         if window.tight and self.settings.parallax:
             match = self.matcher.match_at(live, window.pose)
-            if self.confidence.convinces(match) and self.confidence.refined(match) is not None:
+            if self.confidence.is_sufficient(match) and self.confidence.refined(match) is not None:
                 yield match
-        yield from self.matcher.matches(live, window, self.confidence.clear)
+        yield from self.matcher.matches(live, window, self.confidence.early_exit_support)
 
     def measure(self, match: Match, mount: Pose) -> tuple[Pose, Floats]:
         """The pose of the robot's base, and its (3, 3) covariance."""
         camera, covariance = self.confidence.measurement(match, self.settings.parallax)
         base = camera.compose(mount.inverse())
-        lever = carried(camera, base)
+        lever = lever_arm_jacobian(camera, base)
         return base, lever @ covariance @ lever.T
 
     def before(self, keyframe: int) -> Localizer:
@@ -98,11 +100,6 @@ class Localizer:
         """Compile the kernels, which takes some 20 seconds once for each installation."""
         self.look(Frame(ArrayImage(np.zeros(self.map.calibration.camera.size[::-1], np.uint8))))
         keyframe = self.map.keyframes[0]
-        live = Appearance(keyframe.view, self.map.seen)
+        live = Appearance(keyframe.view, self.map.mask)
         self.search(live)
         self.matcher.match_at(live, keyframe.pose).compare()
-
-
-def carried(start: Pose, end: Pose) -> Floats:
-    """(3, 3): how an error in `start` moves `end`, if the two are rigidly joined."""
-    return np.array([[1, 0, start.y - end.y], [0, 1, end.x - start.x], [0, 0, 1]])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,19 +11,25 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.compiled import kernel
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Comparison
-from appearance_loc.localization.parallax import Anchor
-from appearance_loc.localization.support import AGREEING, Support
-from appearance_loc.panorama.alignment import Alignment
+from appearance_loc.localization.parallax import ReferenceView
+from appearance_loc.panorama.alignment import POINTS, Alignment, DepthPoints, rays
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import enlarged, neighbourhood_mean
-from appearance_loc.panorama.projection import moved, pixels
-from appearance_loc.panorama.relief import rays
+from appearance_loc.panorama.projection import arctan2, moved, pixels
 
 ELSEWHERE, OTHER_HEADING = 0.4, math.radians(15)
 CLOSE_RIVAL = 0.72  # of the best match
 BLOB, UNRELATED, FAINT = 9, 0.65, 0.15  # pixels; share of the energy; squared contrast
+
+
+SECTORS = 8
+AGREEING = 0.5  # correlation of a cell; low enough to hold under any lamps
+# Floors and ceilings repeat all over a building. What stands around eye level tells places apart.
+EYE_LEVEL, EYE_LEVEL_WEIGHT = (math.tan(math.radians(-20)), math.tan(math.radians(30))), 3.0
+GLIMPSE = 80  # percentile over frames that counts as having seen a sector
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,7 @@ class Match:
 
     live: Appearance
     keyframe: int
-    anchor: Anchor
+    reference: ReferenceView
     alignment: Alignment
     position: tuple[float, float]
 
@@ -52,7 +58,7 @@ class Match:
 
     @cached_property
     def pose(self) -> Pose:
-        return self.anchor.pose.compose(Pose(*self.alignment.motion[:3].tolist()))
+        return self.reference.pose.compose(Pose(*self.alignment.motion[:3].tolist()))
 
     @property
     def interpolated(self) -> Pose:
@@ -60,12 +66,12 @@ class Match:
 
     @cached_property
     def support(self) -> Support:
-        return Support.of(self.anchor.relief, self.alignment.agreement, self.anchor.pose.yaw)
+        return Support.of(self.reference.points, self.alignment.agreement, self.reference.pose.yaw)
 
     @cached_property
     def covariance(self) -> Floats:
         """(3, 3) in the map frame, as alignment claims it. `Confidence` calibrates it."""
-        cos, sin = math.cos(self.anchor.pose.yaw), math.sin(self.anchor.pose.yaw)
+        cos, sin = math.cos(self.reference.pose.yaw), math.sin(self.reference.pose.yaw)
         turn = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
         return turn @ self.alignment.covariance @ turn.T
 
@@ -78,8 +84,8 @@ class Match:
 
     def compare(self) -> Comparison:
         """The frame beside the keyframe's view, as it would look from the frame's pose."""
-        grid = self.live.field.grid
-        back = np.array([*self.pose.motion_to(self.anchor.pose), 0, 0], np.float32)
+        grid = self.live.mask.grid
+        back = np.array([*self.pose.motion_to(self.reference.pose), 0, 0], np.float32)
         points = np.zeros((4, grid.rows * grid.columns), np.float32)
         points[:3] = rays(grid).reshape(3, -1)
 
@@ -95,11 +101,11 @@ class Match:
                 borderMode=cv2.BORDER_WRAP,
             )
 
-        ranges = np.ascontiguousarray(enlarged(self.anchor.inverse_ranges, DESCRIPTOR_SHRINK))
+        ranges = np.ascontiguousarray(enlarged(self.reference.inverse_ranges, DESCRIPTOR_SHRINK))
         for _ in range(2):  # The ranges are the keyframe's, so finding them needs them.
             points[3] = looked_up(ranges).ravel()
-        expected = Appearance(looked_up(self.anchor.view.grey), self.live.field)
-        seen = self.live.field.fine
+        expected = Appearance(looked_up(self.reference.view.grey), self.live.mask)
+        seen = self.live.mask.fine
         live, reconstruction = (
             (each.grey * seen).astype(np.uint8) for each in (self.live, expected)
         )
@@ -114,10 +120,7 @@ def _disagreement(live: Floats, expected: Floats) -> Mask:
 
 
 def same_place(first: Pose, second: Pose, within: float = ELSEWHERE) -> bool:
-    return (
-        first.distance_to(second) < within
-        and abs(wrap_angle(first.yaw - second.yaw)) < OTHER_HEADING
-    )
+    return first.is_near(second, within, OTHER_HEADING)
 
 
 def distinct(matches: Iterable[Match]) -> list[Match]:
@@ -127,3 +130,62 @@ def distinct(matches: Iterable[Match]) -> list[Match]:
         if not any(same_place(match.pose, other.pose) for other in kept):
             kept.append(match)
     return kept
+
+
+@dataclass(frozen=True)
+class Support:
+    """For each sector of the map frame's horizon: its texture, and the share that agrees."""
+
+    weights: Floats
+    shares: Floats
+
+    @classmethod
+    def of(cls, points: DepthPoints, agreement: Floats, yaw: float) -> Support:
+        """`agreement` is (cells,), and `yaw` is the heading of the points's keyframe."""
+        return cls(*_by_sector(points.points, agreement, yaw))
+
+    @classmethod
+    def over_time(cls, recent: Sequence[Support]) -> Support:
+        """People move on, so each sector is glimpsed in turn. In a wrong place some never agree."""
+        shares = np.percentile([each.shares for each in recent], GLIMPSE, axis=0)
+        return cls(recent[-1].weights, shares)
+
+    @cached_property
+    def score(self) -> float:
+        """From 0 to 1: the mean of the whole horizon's share and its worst half's.
+
+        Other light weakens a match all round, whereas a look-alike fits on one side only.
+        """
+        whole, worst_half = _shares(self.weights, self.shares)
+        return (whole + worst_half) / 2
+
+
+@kernel
+def _by_sector(points: Floats, agreement: Floats, yaw: float) -> tuple[Floats, Floats]:
+    weights, shares = np.zeros(SECTORS), np.zeros(SECTORS)
+    for cell in range(len(agreement)):
+        middle = POINTS // 2 * len(agreement) + cell
+        azimuth = arctan2(points[1, middle], points[0, middle]) + yaw
+        sector = math.floor(azimuth * SECTORS / (2 * math.pi)) % SECTORS
+        weight = EYE_LEVEL_WEIGHT if EYE_LEVEL[0] < points[2, middle] < EYE_LEVEL[1] else 1.0
+        weights[sector] += weight
+        shares[sector] += weight * (agreement[cell] > AGREEING)
+    for sector in range(SECTORS):
+        # One cell's worth of doubt keeps a sector without texture from agreeing by chance.
+        weights[sector] += 1.0
+        shares[sector] /= weights[sector]
+    return weights, shares
+
+
+@kernel
+def _shares(weights: Floats, shares: Floats) -> tuple[float, float]:
+    """Those that agree of the whole horizon, and of its worst half."""
+    all_agreeing, all_weight, worst = 0.0, 0.0, 1.0
+    for first in range(SECTORS):
+        agreeing, weight = 0.0, 0.0
+        for sector in range(first, first + SECTORS // 2):
+            agreeing += weights[sector % SECTORS] * shares[sector % SECTORS]
+            weight += weights[sector % SECTORS]
+        all_agreeing, all_weight = all_agreeing + agreeing, all_weight + weight
+        worst = min(worst, agreeing / weight)
+    return all_agreeing / all_weight, worst

@@ -9,19 +9,19 @@ from functools import lru_cache, partial
 
 from appearance_loc.arrays import Integers
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.index import Candidate, Index, Window
+from appearance_loc.localization.candidates import Candidate, Index, Window
 from appearance_loc.localization.match import Match, distinct, same_place
-from appearance_loc.localization.neighbourhood import Neighbourhood
 from appearance_loc.localization.parallax import SEARCH_STEP
 from appearance_loc.localization.refiner import SIDEWAYS, Refiner
-from appearance_loc.mapping.map import Map
+from appearance_loc.localization.region_model import RegionModel
+from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.settings.localization import LocalizationSettings
 from appearance_loc.subspace.hypotheses import Hypothesis
 
 CANDIDATES = 8
 SUBSETS, SUBSET_WIDTH, CANDIDATES_PER_SUBSET = 8, 0.3, 3
-NEARLY_CLEAR, STEP_ASIDE = 0.8, 1.2  # of clear support; metres
+NEARLY_CLEAR, STEP_ASIDE = 0.8, 1.2  # of the early exit's support; metres
 REFINED = 8  # of the hypotheses with the shortest descriptions
 WEAKEST_HYPOTHESIS = 0.5  # of the best one's bits
 MOST_TWINS, TWIN_LIKENESS, TWIN_DISTANCE = 3, 0.7, 0.75  # of the place's own likeness; metres
@@ -39,23 +39,23 @@ class Matcher:
         self._use(Index(map))
 
     def matches(
-        self, live: Appearance, window: Window | None = None, clear: float = math.inf
+        self, live: Appearance, window: Window | None = None, early_exit: float = math.inf
     ) -> list[Match]:
         """The distinct places, best first, that look like the frame as a whole.
 
-        The most alike candidate goes first, and ends the search if its support is `clear`.
+        The most alike candidate goes first, and ends the search if its support is `early_exit`.
         """
         count = 1 if window is not None and window.reach <= SIDEWAYS else CANDIDATES
         candidates = self.index.candidates(live.descriptor(), window, count)
-        found = self._test(live, dict.fromkeys(candidates[:1], live), window)
-        others = [each for each in candidates[1:] if self._worth_trying(each, found, clear)]
-        return self._test(live, dict.fromkeys(others, live), window, found, clear)
+        found = self.match_candidates(live, dict.fromkeys(candidates[:1], live), window)
+        others = [each for each in candidates[1:] if self._worth_trying(each, found, early_exit)]
+        return self.match_candidates(live, dict.fromkeys(others, live), window, found, early_exit)
 
     def match_at(self, live: Appearance, pose: Pose) -> Match:
         """Parallax alone, for a frame whose pose is all but known."""
-        return self._refiner.touch_up(live, self.index.places.nearest(pose), pose)
+        return self._refiner.touch_up(live, self._map.nearest_keyframe(pose), pose)
 
-    def partial_matches(self, live: Appearance, clear: float = math.inf) -> list[Match]:
+    def partial_matches(self, live: Appearance, early_exit: float = math.inf) -> list[Match]:
         """Likewise for a frame that is mostly hidden, from each part of its horizon. Slower."""
         if not self._settings.hypothesize_and_test:
             return []
@@ -65,7 +65,7 @@ class Matcher:
             for part in parts
             for candidate in self.index.candidates(part.descriptor(), None, CANDIDATES_PER_SUBSET)
         }
-        return self._test(live, self._distinct(proposals), clear=clear)
+        return self.match_candidates(live, self._distinct(proposals), early_exit=early_exit)
 
     def twin_matches(self, match: Match) -> list[Match]:
         """The frame, tried in the places that look like the one it matched.
@@ -73,14 +73,14 @@ class Matcher:
         They are found with the keyframe's clean view, so a twin that people or parallax kept
         off the frame's own candidates is not missed.
         """
-        anchor, twins = match.anchor, []
-        alike = self.index.look_alikes(anchor.view.descriptor(), CANDIDATES)
+        reference, twins = match.reference, []
+        alike = self.index.look_alikes(reference.view.descriptor(), CANDIDATES)
         for candidate in alike:
             there = self._pose_of(candidate)
             if candidate.likeness > TWIN_LIKENESS * alike[0].likeness and not same_place(
-                there, anchor.pose, TWIN_DISTANCE
+                there, reference.pose, TWIN_DISTANCE
             ):
-                twins.append(there.compose(anchor.pose.motion_to(match.pose)))
+                twins.append(there.compose(reference.pose.motion_to(match.pose)))
         windows = [Window(pose, SIDEWAYS / 2, 0.0) for pose in twins[:MOST_TWINS]]
         return [found for window in windows for found in self.matches(match.live, window)]
 
@@ -90,38 +90,38 @@ class Matcher:
         matcher._use(self.index.without(keyframes))
         return matcher
 
-    def _test(
+    def match_candidates(
         self,
         live: Appearance,
         proposals: Proposals,
         window: Window | None = None,
         found: Iterable[Match] = (),
-        clear: float = math.inf,
+        early_exit: float = math.inf,
     ) -> list[Match]:
         """Steps 2 to 4 of the method for each candidate that is still worth trying."""
         matches = list(found)
         for hypothesis, candidate in self._hypothesize(live, proposals):
-            if not self._worth_trying(candidate, matches, clear):
+            if not self._worth_trying(candidate, matches, early_exit):
                 continue
             region = self._region(candidate.region)
             locate = region.interpolate if self._settings.interpolation else region.snap
             x, y = locate(hypothesis, candidate).tolist()
 
-            anchor_at = partial(region.anchor, hypothesis)
+            reference_at = partial(region.reference, hypothesis)
             start, reach = self._start(Pose(x, y, candidate.yaw), candidate, window, matches)
-            rough = self._refiner.search(proposals[candidate], anchor_at, start, reach)
+            rough = self._refiner.search(proposals[candidate], reference_at, start, reach)
             if any(same_place(rough, match.pose, SEARCH_STEP) for match in matches):
                 continue
-            matches.append(self._refiner.refine(live, anchor_at, rough, (x, y)))
+            matches.append(self._refiner.refine(live, reference_at, rough, (x, y)))
         return distinct(matches)
 
-    def _worth_trying(self, candidate: Candidate, found: list[Match], clear: float) -> bool:
+    def _worth_trying(self, candidate: Candidate, found: list[Match], early_exit: float) -> bool:
         best = max(found, key=lambda match: match.support.score, default=None)
-        if best is None or best.support.score <= NEARLY_CLEAR * clear:
+        if best is None or best.support.score <= NEARLY_CLEAR * early_exit:
             return True
-        # The place is right, but unless that is clear a repeating wall may have caught it aside.
+        # The place is right, but a repeating wall may have shifted the match, so try close by.
         near = self._pose_of(candidate).distance_to(best.pose) < STEP_ASIDE
-        return near and best.support.score <= clear
+        return near and best.support.score <= early_exit
 
     def _hypothesize(
         self, live: Appearance, candidates: Iterable[Candidate]
@@ -165,5 +165,5 @@ class Matcher:
     def _use(self, index: Index) -> None:
         self.index, map = index, self._map
         self._region = lru_cache(CACHED_REGIONS)(
-            lambda number: Neighbourhood(map, map.regions[number], index.hidden)
+            lambda number: RegionModel(map, map.regions[number], index.hidden)
         )

@@ -1,16 +1,32 @@
-"""Descriptors as spectra along the horizon, where a turn is a change of phase."""
+"""Correlation at every heading at once: along the horizon, a turn is a change of Fourier phase."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from appearance_loc.arrays import Floats
+from appearance_loc.arrays import Floats, Integers
+from appearance_loc.compiled import ZERO, dot, kernel
 from appearance_loc.geometry import wrap_angle
-from appearance_loc.mapping.regions import Region
+from appearance_loc.map.region import Region
 
 LEVELS = 127  # of an axis that is stored in bytes, to each side of zero
+
+
+COARSE_AXES, COARSE_FREQUENCIES, COARSE_HEADINGS = (
+    8,
+    8,
+    24,
+)  # parallax leaves little of higher frequencies
+AT_ONCE = 4  # products summed before each store; divides the width of a spectrum
+
+
+FINE_FREQUENCIES, FINE_HEADINGS = (
+    24,
+    128,
+)  # fewer frequencies find the place as well, but not the heading
 
 
 class Spectra:
@@ -53,3 +69,94 @@ def _waves(frequencies: int, steps: int) -> Floats:
     """(frequencies, 2, steps): the real and imaginary parts of the Fourier basis, less its mean."""
     phases = np.outer(np.arange(1, frequencies + 1), np.arange(steps) * math.tau / steps)
     return np.stack([np.cos(phases), -np.sin(phases)], 1).astype(np.float32)
+
+
+class RegionSweep:
+    """Reads 5 kB for each region, and nothing for each keyframe."""
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        _, rows, columns, channels = regions[0].basis.shape
+        self._spectra = Spectra(columns, COARSE_FREQUENCIES, COARSE_HEADINGS)
+        axes = np.zeros(
+            (len(regions), COARSE_AXES, COARSE_FREQUENCIES, 2 * rows * channels), np.int8
+        )
+        for number, region in enumerate(regions):
+            unit_axes, _ = self._spectra.of_region(region, COARSE_AXES)
+            axes[number, : len(unit_axes)] = np.rint(LEVELS * unit_axes)
+        self._axes = np.ascontiguousarray(axes.transpose(2, 3, 1, 0))
+
+    def shares(self, descriptor: Floats, regions: Integers | None = None) -> Floats:
+        """(regions,) from 0 to 1, of the descriptor's energy."""
+        axes = self._axes if regions is None else self._axes.take(regions, axis=-1)
+        products = _region_products(
+            axes.reshape(*axes.shape[:2], -1), self._spectra.of_frame(descriptor)
+        )
+        coefficients = self._spectra.waves @ products.reshape(2 * COARSE_FREQUENCIES, -1)
+        coefficients *= coefficients
+        return coefficients.reshape(COARSE_HEADINGS, COARSE_AXES, -1).sum(axis=1).max(axis=0)
+
+
+@kernel
+def _region_products(axes: Integers, live: Floats) -> Floats:
+    """(frequencies, 2, axes) from (frequencies, width, axes)."""
+    frequencies, width, count = axes.shape
+    products = np.zeros((frequencies, 2, count), np.float32)
+    for frequency in range(frequencies):
+        for part in range(2):
+            total, scales = products[frequency, part], live[frequency, part]
+            for first in range(0, width, AT_ONCE):
+                _add_rows(total, axes[frequency, first:], scales[first:])
+    return products
+
+
+@kernel
+def _add_rows(total: Floats, rows: Integers, scales: Floats) -> None:
+    for i in range(len(total)):
+        part = ZERO
+        for row in range(AT_ONCE):
+            part += scales[row] * np.float32(rows[row, i])
+        total[i] += part
+
+
+class HeadingSweep:
+    """Correlates a descriptor with keyframes.
+
+    A turn is a shift along the rows, so one Fourier transform gives the coefficients of all
+    headings, and each keyframe's correlation is then a short dot product with its own.
+    """
+
+    def __init__(self, regions: Sequence[Region]) -> None:
+        _, rows, columns, channels = regions[0].basis.shape
+        self._spectra = Spectra(columns, FINE_FREQUENCIES, FINE_HEADINGS)
+        self.yaws = self._spectra.yaws
+        axes, own = max(len(each.basis) for each in regions), max(each.own for each in regions)
+        self._axes = np.zeros((len(regions), axes, FINE_FREQUENCIES, 2 * rows * channels), np.int8)
+        self._views = np.zeros((len(regions), own, axes), np.float32)
+        for number, region in enumerate(regions):
+            unit_axes, views = self._spectra.of_region(region, axes)
+            # Each axis gets all the levels: in a crowd, neighbours differ by a thousandth.
+            largest = np.abs(unit_axes).max(axis=(1, 2), initial=1e-9)
+            self._axes[number, : len(largest)] = np.rint(
+                LEVELS * unit_axes / largest[:, None, None]
+            )
+            self._views[number, : region.own, : len(largest)] = views[: region.own] * largest
+
+    def correlations(self, descriptor: Floats, regions: Integers) -> Floats:
+        """(regions, keyframes of each, headings), from -1 to 1."""
+        products = _keyframe_products(self._axes, regions, self._spectra.of_frame(descriptor))
+        coefficients = products.reshape(-1, 2 * FINE_FREQUENCIES) @ self._spectra.waves.T
+        return self._views[regions] @ coefficients.reshape(len(regions), -1, FINE_HEADINGS)
+
+
+@kernel
+def _keyframe_products(axes: Integers, regions: Integers, live: Floats) -> Floats:
+    """(regions, axes, frequencies, 2)."""
+    _, count, frequencies, _ = axes.shape
+    products = np.empty((len(regions), count, frequencies, 2), np.float32)
+    for number, region in enumerate(regions):
+        for axis in range(count):
+            for frequency in range(frequencies):
+                for part in range(2):
+                    levels = axes[region, axis, frequency]
+                    products[number, axis, frequency, part] = dot(levels, live[frequency, part])
+    return products

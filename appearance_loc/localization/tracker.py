@@ -14,14 +14,14 @@ from appearance_loc.localization.contest import Contest
 from appearance_loc.localization.estimate import Estimate
 from appearance_loc.localization.localizer import DOUBT, Localizer
 from appearance_loc.localization.match import CLOSE_RIVAL, Match, same_place
-from appearance_loc.localization.motion import motion_between
-from appearance_loc.localization.track import Track
+from appearance_loc.localization.track import Track, motion_between
 from appearance_loc.localization.verdict import estimate, judge
 from appearance_loc.panorama.appearance import Appearance
 
 SEARCH_EVERY = 30  # frames, unless the match is clear; a look-alike could hide a kidnapping
 SUSPICIOUS_DROP = 0.75  # of a track's usual support
 VAGUEST_HINT = 100.0  # variance
+UNKNOWN_HINT = np.square([0.5, 0.5, math.radians(15)])  # as RViz gives a pose that is clicked
 
 Measurement = tuple[Pose, Floats]  # of the base, with its (3, 3) covariance
 
@@ -31,7 +31,7 @@ class Tracker:
 
     def __init__(self, localizer: Localizer) -> None:
         self._localizer, self._confidence = localizer, localizer.confidence
-        self._contest = Contest(localizer.confidence, localizer.matcher.index.places)
+        self._contest = Contest(localizer.confidence, localizer.map)
         self.reset()
 
     def reset(self) -> None:
@@ -42,8 +42,12 @@ class Tracker:
         self._since_search = 0
 
     def hint(self, pose: Pose, covariance: Floats) -> None:
-        """Suggest the base's pose, with its (3, 3) covariance, for the next frame."""
-        variances = np.nan_to_num(np.diag(covariance)).clip(np.diag(DOUBT), VAGUEST_HINT)
+        """Suggest the base's pose, with its (3, 3) covariance, for the next frame.
+
+        A variance of zero or NaN means unknown, not certain.
+        """
+        given = np.diag(covariance)
+        variances = np.where(given > 0, given, UNKNOWN_HINT).clip(np.diag(DOUBT), VAGUEST_HINT)
         if all(map(math.isfinite, pose)):
             self._hint = Track(pose, np.diag(variances), trusted=True)
 
@@ -80,11 +84,13 @@ class Tracker:
     def _absorb(self, track: Track, match: Match, measurement: Measurement, mount: Pose) -> bool:
         # The vaguer the prediction, the more easily a wrong match agrees with it.
         weakest = (
-            self._confidence.faintest if precise(track.covariance) else self._confidence.chance
+            self._confidence.min_tracking_support
+            if precise(track.covariance)
+            else self._confidence.wrong_place_support
         )
         if match.support.score < weakest or not track.admits(*measurement):
             return False
-        track.foreseen = track.window(mount).tight
+        track.within_prediction = track.window(mount).tight
         track.correct(*measurement)
         track.match = match
         return True
@@ -96,7 +102,7 @@ class Tracker:
             return
         self._follow(hint, live, mount)
         settled = [track for track in self._tracks if track.confirmed]
-        convincing = hint.support > self._confidence.convincing
+        convincing = hint.support > self._confidence.min_ok_support
         if all(convincing and hint.bits > CLOSE_RIVAL * track.bits for track in settled):
             self._tracks = [hint]
 
@@ -105,7 +111,10 @@ class Tracker:
         if len(self._tracks) != 1:
             return True
         (track,) = self._tracks
-        if self._since_search >= SEARCH_EVERY and track.support < self._confidence.clear:
+        if (
+            self._since_search >= SEARCH_EVERY
+            and track.support < self._confidence.early_exit_support
+        ):
             return True
         return not track.confirmed or track.support <= SUSPICIOUS_DROP * track.usual_support
 
@@ -127,5 +136,5 @@ class Tracker:
             return False
         if match.bits * (CLOSE_RIVAL if track.confirmed else 1.0) > self._contest.credit(track):
             track.pose, track.covariance, track.match = pose, covariance, match
-            track.foreseen = False
+            track.within_prediction = False
         return True

@@ -5,7 +5,7 @@ from __future__ import annotations
 from appearance_loc.localization.confidence import Confidence, precise, spread
 from appearance_loc.localization.estimate import Estimate, Status
 from appearance_loc.localization.localizer import DOUBT
-from appearance_loc.localization.support import Support
+from appearance_loc.localization.match import Support
 from appearance_loc.localization.track import Track
 
 LOST_AFTER, FORGOTTEN_AFTER = 2.0, 60.0  # seconds unseen
@@ -20,7 +20,7 @@ def judge(tracks: list[Track], best_bits: float, confidence: Confidence) -> Stat
     for track in tracks:
         if track.match is not None:
             track.supports.append(track.match.support)
-        if track.support > confidence.faintest:
+        if track.support > confidence.min_tracking_support:
             track.unseen = 0.0
         if track.unseen > FORGOTTEN_AFTER and track.supports:
             track.trusted = False
@@ -30,17 +30,23 @@ def judge(tracks: list[Track], best_bits: float, confidence: Confidence) -> Stat
     if leader.match is None:
         return Status.UNCERTAIN
 
-    convincing = confidence.convinces(leader.match)
-    persists = len(leader.supports) >= GLIMPSES and leader.usual_support > confidence.chance
+    convincing = confidence.is_sufficient(leader.match)
+    persists = (
+        len(leader.supports) >= GLIMPSES and leader.usual_support > confidence.wrong_place_support
+    )
     if alone and not leader.confirmed:
-        glimpsed = persists and Support.over_time(leader.supports).score > confidence.convincing
+        glimpsed = persists and Support.over_time(leader.supports).score > confidence.min_ok_support
         leader.confirmed = convincing or glimpsed
         leader.trusted |= leader.confirmed or persists
-    steady = leader.support > max(SUDDEN_DROP * usual, confidence.chance)
-    steady &= leader.foreseen and leader.bits >= best_bits
+    steady = leader.support > max(SUDDEN_DROP * usual, confidence.wrong_place_support)
+    steady &= leader.within_prediction and leader.bits >= best_bits
     if alone and leader.confirmed and (convincing or steady) and precise(leader.covariance):
         return Status.OK
-    return Status.UNCERTAIN if leader.trusted or leader.support > confidence.chance else Status.LOST
+    return (
+        Status.UNCERTAIN
+        if leader.trusted or leader.support > confidence.wrong_place_support
+        else Status.LOST
+    )
 
 
 def estimate(tracks: list[Track], status: Status, nowhere: Estimate) -> Estimate:

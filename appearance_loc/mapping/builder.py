@@ -1,36 +1,29 @@
-"""From posed frames to a map."""
+"""From posed frames to a map that is ready to localize in."""
 
 from __future__ import annotations
 
 import dataclasses
-import tempfile
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Integers
+from appearance_loc.calibration.calibrate import calibrate
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
-from appearance_loc.geometry import Pose
-from appearance_loc.mapping.calibration.calibrate import calibrate
-from appearance_loc.mapping.keyframe import Keyframe
-from appearance_loc.mapping.map import MOST_KEYFRAMES, Map
-from appearance_loc.mapping.novelty import novel
-from appearance_loc.mapping.people import without_people
-from appearance_loc.mapping.ranges import LONGEST_BASELINE, choose_neighbours, learn_ranges
-from appearance_loc.mapping.regions import cluster, learn_region
-from appearance_loc.mapping.survey import Survey, Surveyor
-from appearance_loc.panorama.appearance import Appearance, Field
+from appearance_loc.map.keyframe import Keyframe
+from appearance_loc.map.map import Map
+from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes
+from appearance_loc.mapping.poses import settle_poses
+from appearance_loc.mapping.regions import learn_regions
+from appearance_loc.mapping.self_test import compare_drives, self_test
+from appearance_loc.mapping.strips import read_strips
+from appearance_loc.panorama.appearance import ViewMask
 from appearance_loc.panorama.grid import STRIP
-from appearance_loc.parallel import in_parallel
-from appearance_loc.progress import Progress, silently
+from appearance_loc.parallel import Progress, silently
 from appearance_loc.settings import Settings
 from appearance_loc.settings.mapping import MappingSettings
 
 FEWEST_FRAMES = 5
-CACHED_VIEWS = 64
 
 
 def build_map(
@@ -38,44 +31,28 @@ def build_map(
     settings: Settings,
     progress: Progress = silently,
     base: Map | None = None,
-) -> tuple[Map, list[int]]:
-    """A map of `drives`, added to `base` if given, and the number of each drive's first keyframe.
+) -> Map:
+    """A map of `drives`, added to `base` if given. Raises InputError for drives that give none."""
+    _require_frames(drives)
+    mapping = _inherited(settings.mapping, base) if base else settings.mapping
+    calibration = base.calibration if base else calibrate(drives, settings.camera, STRIP, progress)
+    keyframes, notes = list(base.keyframes if base else ()), list((base or calibration).notes)
+    mask, first_keyframes = ViewMask(STRIP, calibration.mask), []
 
-    The map has no trials yet.
-    """
-    if (count := sum(map(len, drives))) < FEWEST_FRAMES:
-        raise InputError(
-            f"too few frames: {_names(drives)} has {count}, a map needs {FEWEST_FRAMES}"
-        )
-    if base:
-        settings = dataclasses.replace(settings, mapping=_inherited(settings.mapping, base))
-        calibration, keyframes, notes = base.calibration, list(base.keyframes), list(base.notes)
-    else:
-        calibration = calibrate(drives, settings.camera, STRIP, progress)
-        keyframes, notes = [], list(calibration.notes)
-    field, firsts = Field(STRIP, calibration.mask), []
-    surveyor = Surveyor(calibration, field, settings)
     for drive in drives:
-        firsts.append(len(keyframes))
-        with tempfile.TemporaryFile() as spool:
-            survey = surveyor.survey(drive, spool, progress)
-            # A little under the spacing, so that rounding never makes neighbours one place.
-            spacing = 0.9 * settings.mapping.keyframe_spacing
-            chosen = np.flatnonzero(novel(survey.strips, survey.poses, keyframes, field, spacing))
-            _check_room(len(keyframes) + len(chosen))
-            made = _keyframes(survey, chosen, field, settings.mapping.robust_learning)
-            keyframes += progress(made, "Learning ranges", len(chosen))
-        notes += survey.notes
-    positions = np.array([keyframe.pose[:2] for keyframe in keyframes])
-    if np.hypot(*np.ptp(positions, axis=0)) < settings.mapping.keyframe_spacing:
-        raise InputError(f"too few places: the poses in {_names(drives)} never move")
-    groups = cluster(positions)
-    learnt = in_parallel(
-        lambda group: learn_region(*group, keyframes, field, settings.mapping), groups
-    )
-    regions = tuple(progress(learnt, "Learning eigenspaces", len(groups)))
-    notes = list(dict.fromkeys(notes))
-    return Map(calibration, settings.mapping, tuple(keyframes), regions, notes=tuple(notes)), firsts
+        strips = read_strips(drive, calibration, mask, mapping, progress)
+        strips = settle_poses(strips, calibration, settings.camera.check_poses)
+        chosen = choose_keyframes(strips, keyframes, mask, mapping.keyframe_spacing)
+        first_keyframes.append(len(keyframes))
+        keyframes += learn_keyframes(strips, chosen, mask, mapping.robust_learning, progress)
+        notes += strips.notes
+
+    _require_motion(drives, keyframes, mapping.keyframe_spacing)
+    regions = learn_regions(keyframes, mask, mapping, progress)
+    map = Map(calibration, mapping, tuple(keyframes), regions)
+    map = dataclasses.replace(map, trials=self_test(map, progress))
+    notes += compare_drives(map, drives, first_keyframes, settings.camera.check_poses, progress)
+    return dataclasses.replace(map, notes=tuple(dict.fromkeys(notes)))
 
 
 def _inherited(given: MappingSettings, base: Map) -> MappingSettings:
@@ -84,38 +61,16 @@ def _inherited(given: MappingSettings, base: Map) -> MappingSettings:
     return dataclasses.replace(base.settings, **dict(changed))
 
 
-def _keyframes(survey: Survey, chosen: Integers, field: Field, robust: bool) -> Iterator[Keyframe]:
-    """The `chosen` strips, each with its ranges and without its people."""
-    positions = survey.poses[:, :2]
-    tree = cKDTree(positions)
-
-    @lru_cache(CACHED_VIEWS)
-    def view(number: int) -> Appearance:
-        return Appearance(survey.strips[number], field)
-
-    def keyframe(number: int) -> Keyframe:
-        pose, own = Pose(*survey.poses[number].tolist()), view(number)
-        near = np.sort(tree.query_ball_point(positions[number], LONGEST_BASELINE))
-        near = near[choose_neighbours(positions[near] - positions[number])]
-        strip, outliers = own.grey, np.zeros_like(field.descriptor)
-        if not len(near):
-            return Keyframe.pack(pose, strip, np.zeros(outliers.shape), outliers)
-        neighbours = [view(each) for each in near]
-        offsets = [pose.motion_to(Pose(*survey.poses[each])) for each in near]
-        levels, motions = learn_ranges(own, neighbours, offsets)
-        if robust and not survey.from_pause[number]:
-            strip, levels, outliers = without_people(own, neighbours, motions, levels)
-        return Keyframe.pack(pose, strip, levels, outliers)
-
-    return in_parallel(keyframe, chosen)
-
-
-def _check_room(keyframes: int) -> None:
-    if keyframes > MOST_KEYFRAMES:
+def _require_frames(drives: Sequence[Drive]) -> None:
+    if (count := sum(map(len, drives))) < FEWEST_FRAMES:
         raise InputError(
-            f"the map would have {keyframes} keyframes, over the limit of {MOST_KEYFRAMES}; "
-            "raise keyframe_spacing"
+            f"too few frames: {_names(drives)} has {count}, a map needs {FEWEST_FRAMES}"
         )
+
+
+def _require_motion(drives: Sequence[Drive], keyframes: Sequence[Keyframe], spacing: float) -> None:
+    if np.hypot(*np.ptp([keyframe.pose[:2] for keyframe in keyframes], axis=0)) < spacing:
+        raise InputError(f"too few places: the poses in {_names(drives)} never move")
 
 
 def _names(drives: Sequence[Drive]) -> str:

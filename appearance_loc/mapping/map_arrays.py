@@ -9,10 +9,10 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.keyframe import MOST_VIEW_BYTES, STEPS_PER_LEVEL, Keyframe, is_view
-from appearance_loc.mapping.map import MOST_KEYFRAMES, TRIAL, Map
-from appearance_loc.mapping.ranges import LEVELS
-from appearance_loc.mapping.regions import GUESTS, REGION_SIZE, Region
+from appearance_loc.map.keyframe import LEVELS, MOST_VIEW_BYTES, STEPS_PER_LEVEL, Keyframe, is_view
+from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
+from appearance_loc.map.region import Region
+from appearance_loc.mapping.regions import BORDER_KEYFRAMES, REGION_SIZE
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.settings.mapping import MOST_AXES
@@ -78,7 +78,12 @@ def _keyframes(read: Reader) -> tuple[Keyframe, ...]:
 
 def _regions(read: Reader, keyframes: int) -> tuple[Region, ...]:
     counts, owns, axes = read("region_sizes", 2 * keyframes // REGION_SIZE + 1).astype(int).T
-    sound = (owns >= 1) & (owns <= counts) & (counts <= REGION_SIZE + GUESTS) & (axes <= MOST_AXES)
+    sound = (
+        (owns >= 1)
+        & (owns <= counts)
+        & (counts <= REGION_SIZE + BORDER_KEYFRAMES)
+        & (axes <= MOST_AXES)
+    )
     require(len(sound) and sound.all(), "regions")
     regions = tuple(
         Region(

@@ -15,10 +15,10 @@ from typing import Any
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.camera.calibration import Calibration
 from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
-from appearance_loc.mapping.calibration.result import Calibration
-from appearance_loc.mapping.map import Map
+from appearance_loc.map.map import Map
 from appearance_loc.mapping.map_arrays import LAYOUT, from_arrays, require, to_arrays
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.settings import Settings

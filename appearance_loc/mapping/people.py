@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.mapping.ranges import inverse_range
+from appearance_loc.map.keyframe import inverse_range
+from appearance_loc.panorama.alignment import rays
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import BLACK_LEVEL, enlarged, halved, neighbourhood_mean
 from appearance_loc.panorama.projection import seen
-from appearance_loc.panorama.relief import rays
 
 FEWEST_WITNESSES = 3
 LARGEST_DIFFERENCE = 0.2  # of log brightness; a thin bright line out of place counts no more
@@ -29,7 +29,7 @@ def without_people(
     if len(neighbours) < FEWEST_WITNESSES:
         return view.grey, levels, np.zeros(levels.shape, bool)
     own = np.log(view.grey + BLACK_LEVEL)
-    outliers = _outliers(own, _witnesses(view, neighbours, motions, levels), view.field.fine)
+    outliers = _outliers(own, _witnesses(view, neighbours, motions, levels), view.mask.fine)
     # The sweep has given each person a range of their own. The background's is around them.
     around = neighbourhood_mean(levels * ~outliers, SURROUNDINGS)
     around /= neighbourhood_mean(~outliers, SURROUNDINGS) + 1e-3
@@ -45,12 +45,12 @@ def _witnesses(
     view: Appearance, neighbours: Sequence[Appearance], motions: Floats, levels: Floats
 ) -> Floats:
     """(neighbours, rows, columns) log brightness, at the view's pose and exposure, or NaN."""
-    grid = view.field.grid
+    grid = view.mask.grid
     ranges = enlarged(inverse_range(levels), DESCRIPTOR_SHRINK)
     points = np.concatenate([rays(grid), ranges[None]]).reshape(4, -1)
     warped = np.empty((len(neighbours), view.grey.size), np.float32)
     for row, other, motion in zip(warped, neighbours, motions, strict=True):
-        strip = np.where(other.field.fine, other.grey + BLACK_LEVEL, np.nan)
+        strip = np.where(other.mask.fine, other.grey + BLACK_LEVEL, np.nan)
         row[:] = seen(strip, grid.top, points, motion)
     warped[warped == 0] = np.nan
     np.log(warped, out=warped)

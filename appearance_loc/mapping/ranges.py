@@ -7,17 +7,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
+from appearance_loc.compiled import ONE, kernel
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.sweep import aggregated, sweep_costs
-from appearance_loc.panorama.alignment import ROTATION_ONLY, align
+from appearance_loc.map.keyframe import LEVELS, inverse_range
+from appearance_loc.panorama.alignment import ROTATION_ONLY, DepthPoints, align, rays
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import enlarged, halved, local_contrast, neighbourhood_mean
 from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.panorama.projection import seen
-from appearance_loc.panorama.relief import Relief, rays
 
-LEVELS = 32
-NEAREST = 0.4  # metres
 BASELINES = (0.15, 0.15, 0.35, 0.35, 0.7, 0.7)  # metres: short for near things, long for far ones
 SHORTEST_BASELINE, LONGEST_BASELINE = 0.04, 1.25
 WORST_COST = 0.55  # a neighbour that sees something else has no say in the range
@@ -28,10 +26,7 @@ TYPICAL_RESIDUAL = 0.1  # squared contrast; worse neighbourhoods count for less
 DAMPING = 0.1
 
 
-def inverse_range(level: Floats) -> Floats:
-    """In 1/m, for levels from 0 to LEVELS - 1. They lie closer together in the distance."""
-    share = np.asarray(level, np.float32) / (LEVELS - 1)
-    return (0.25 * share + 0.75 * share * share) / NEAREST
+RUN_UP = 16  # columns that a path around the horizon travels before it counts
 
 
 def choose_neighbours(offsets: Floats) -> Integers:
@@ -57,16 +52,16 @@ def learn_ranges(
     `poses` are the neighbours' in the view's frame. A degree of tilt or a few centimetres of
     error in them would spoil the ranges, so a rough sweep first serves to correct them.
     """
-    grid = view.field.grid
+    grid = view.mask.grid
     given = np.array([(*pose, 0, 0) for pose in poses], np.float32)
     small = [_smallest(each) for each in (view, *neighbours)]
     rough = _sweep(small[0], small[1:], given, grid.shrunk(4), level_step=2)
-    relief = Relief.of(
-        view.coarse, grid.shrunk(2), enlarged(inverse_range(rough), 2), view.field.coarse
+    reference = DepthPoints.of(
+        view.coarse, grid.shrunk(2), enlarged(inverse_range(rough), 2), view.mask.coarse
     )
     pairs = zip(neighbours, given, strict=True)
     motions = np.array(
-        [align(relief, other.coarse, start, 3, ROTATION_ONLY).motion for other, start in pairs]
+        [align(reference, other.coarse, start, 3, ROTATION_ONLY).motion for other, start in pairs]
     )
     levels = _sweep(view.coarse, [other.coarse for other in neighbours], motions, grid.shrunk(2), 1)
     for _ in range(POLISH_ROUNDS):
@@ -78,10 +73,10 @@ def _polished(
     levels: Floats, view: Appearance, neighbours: Sequence[Appearance], motions: Floats
 ) -> Floats:
     """One Gauss-Newton step at full resolution, since a sweep's answers cling to its levels."""
-    grid = view.field.grid
+    grid = view.mask.grid
     nearer = [inverse_range(enlarged(levels, DESCRIPTOR_SHRINK) + step) for step in (-PROBE, PROBE)]
     points = [np.concatenate([rays(grid), each[None]]).reshape(4, -1) for each in nearer]
-    pull, stiffness = np.zeros((2, *grid.shape), np.float32)
+    gradient, hessian = np.zeros((2, *grid.shape), np.float32)
     for other, motion in zip(neighbours, motions, strict=True):
         far, near = (
             seen(other.fine, grid.top, each, motion).reshape(grid.shape) for each in points
@@ -92,14 +87,14 @@ def _polished(
             * (near * far != 0)
             / (neighbourhood_mean(residual * residual, 5) + TYPICAL_RESIDUAL)
         )
-        pull += weight * residual
-        stiffness += weight * slope
-    pull, stiffness = (halved(halved(each)) for each in (pull, stiffness))
-    return (levels + (pull / (stiffness + DAMPING)).clip(-1, 1)).clip(0, LEVELS - 1)
+        gradient += weight * residual
+        hessian += weight * slope
+    gradient, hessian = (halved(halved(each)) for each in (gradient, hessian))
+    return (levels + (gradient / (hessian + DAMPING)).clip(-1, 1)).clip(0, LEVELS - 1)
 
 
 def _smallest(view: Appearance) -> Floats:
-    return local_contrast(halved(halved(view.grey)), view.field.descriptor)
+    return local_contrast(halved(halved(view.grey)), view.mask.descriptor)
 
 
 def _sweep(
@@ -124,3 +119,65 @@ def _minimum(costs: Floats) -> Floats:
     )
     shift = 0.5 * (below - above) / np.maximum(below + above - 2 * at, 1e-6)
     return np.where(best == inner, best + shift, best).astype(np.float32)
+
+
+@kernel
+def sweep_costs(
+    view: Floats,
+    other: Floats,
+    top: float,
+    rays: Floats,
+    motion: Floats,
+    inverse_ranges: Floats,
+    pooling: int,
+) -> Floats:
+    """(rows / pooling, columns / pooling, levels): how unlike two strips are at each range."""
+    rows, columns = view.shape
+    costs = np.zeros((rows // pooling, columns // pooling, len(inverse_ranges)), np.float32)
+    points = np.empty((4, view.size), np.float32)
+    points[:3] = rays.reshape(3, -1)
+    share = np.float32(1 / pooling**2)
+    for level in range(len(inverse_ranges)):
+        points[3] = inverse_ranges[level]
+        warped = seen(other, top, points, motion).reshape(rows, columns)
+        for row in range(rows):
+            pooled = costs[row // pooling, :, level]
+            for block in range(len(pooled)):
+                for column in range(block * pooling, (block + 1) * pooling):
+                    pooled[block] += share * min(abs(warped[row, column] - view[row, column]), ONE)
+    return costs
+
+
+@kernel
+def aggregated(costs: Floats, slope: float, jump: float) -> Floats:
+    """Semi-global matching (Hirschmüller, 2008), so that plain walls take their edges' range."""
+    rows, columns, levels = costs.shape
+    total = np.zeros_like(costs)
+    for direction in (1, -1):
+        for row in range(rows):
+            path = np.zeros(levels, np.float32)
+            for step in range(-RUN_UP, columns):
+                column = direction * step % columns
+                _advance(path, costs[row, column], slope, jump)
+                if step >= 0:
+                    total[row, column] += path
+        for column in range(columns):
+            path = np.zeros(levels, np.float32)
+            for step in range(rows):
+                row = step if direction > 0 else rows - 1 - step
+                _advance(path, costs[row, column], slope, jump)
+                total[row, column] += path
+    return total
+
+
+@kernel
+def _advance(path: Floats, costs: Floats, slope: float, jump: float) -> None:
+    """Extend the cheapest paths to each level by one pixel, in place."""
+    lowest = path[0]
+    for level in range(1, len(path)):
+        path[level] = min(path[level], path[level - 1] + np.float32(slope))
+        lowest = min(lowest, path[level])
+    for level in range(len(path) - 2, -1, -1):
+        path[level] = min(path[level], path[level + 1] + np.float32(slope))
+    for level in range(len(path)):
+        path[level] = costs[level] + min(path[level] - lowest, np.float32(jump))

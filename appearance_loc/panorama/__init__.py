@@ -1,1 +1,1 @@
-"""Camera models, and the small cylindrical strip that every frame becomes."""
+"""Strips, the small panoramas that every frame becomes: their filters and their alignment."""

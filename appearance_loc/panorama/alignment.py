@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from appearance_loc.arrays import Floats
-from appearance_loc.compiled import ZERO, kernel
-from appearance_loc.linear import add_products, add_scaled, dot, solved
+from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.compiled import ZERO, add_products, add_scaled, dot, kernel, solved
+from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.panorama.projection import seen_with_jacobian
-from appearance_loc.panorama.relief import FAINT_CELL, POINTS, Relief
+
+CELL = 4  # points along a cell's side; people hide whole cells, so cells are weighed, not points
+POINTS = CELL**2
+FAINT_CELL = np.float32(0.05 * POINTS)  # squared contrast of noise alone
+
 
 SECTORS = 24  # parts of the horizon whose errors count as independent
 CHANCE_BITS = 0.1  # per point; what a cell saves by chance, and so the price of calling it a match
-SCEPTICISM = 4  # a cell's weight is its correlation to this power
+WEIGHT_EXPONENT = 4  # a cell's weight is its correlation to this power
 # Gauss-Newton's steps fall short on noisy slopes; lengthening them saves a third of the rounds.
 STRIDE = 1.5
 SETTLED = 0.03  # pixels that a step moves things one metre away
@@ -24,9 +29,74 @@ FREE = np.array([1.0, 1.0, 1.0, 1e3, 1e3])
 ROTATION_ONLY = np.array([1e12, 1e12, 1.0, 1e3, 1e3])
 
 
+@cache
+def rays(grid: StripGrid, stride: int = 1) -> Floats:
+    """(3, rows, columns) directions of every `stride`th pixel, with level parts of length one."""
+    x, y, z = grid.directions()[::stride, ::stride].transpose(2, 0, 1)
+    return np.ascontiguousarray(np.stack([x, y, z]) / np.hypot(x, y), np.float32)
+
+
+@dataclass(frozen=True)
+class DepthPoints:
+    """The textured cells of a view, with ranges.
+
+    Attributes:
+        grid: That of the strips which it is aligned to.
+        points: (4, POINTS * cells), as `projection` takes them, in the order of `values`.
+        values: (POINTS, cells) local contrast.
+        around: (cells,) where each cell begins, as a share of the strip's width.
+    """
+
+    grid: StripGrid
+    points: Floats
+    values: Floats
+    around: Floats
+
+    @classmethod
+    def of(
+        cls, contrast: Floats, grid: StripGrid, inverse_ranges: Floats, usable: Mask
+    ) -> DepthPoints:
+        """One point for each of `inverse_ranges`, which may be coarser than `contrast`."""
+        columns = inverse_ranges.shape[1]
+        stride = grid.columns // columns
+        values = contrast[::stride, ::stride] * usable
+        corners = _textured_cells(values)
+        points = np.concatenate([rays(grid, stride), inverse_ranges[None], values[None]])
+        chosen = _in_cells(points.reshape(5, -1), corners, columns)
+        return cls(grid, chosen[:4], chosen[4].reshape(POINTS, -1), corners % columns / columns)
+
+
+@kernel
+def _textured_cells(values: Floats) -> Integers:
+    """The number of each such cell's first pixel."""
+    rows, columns = values.shape
+    corners, count = np.empty(values.size // POINTS, np.intp), 0
+    for top in range(rows // CELL):
+        for left in range(columns // CELL):
+            energy = ZERO
+            for point in range(POINTS):
+                energy += values[top * CELL + point // CELL, left * CELL + point % CELL] ** 2
+            if energy > FAINT_CELL:
+                corners[count] = (top * columns + left) * CELL
+                count += 1
+    return corners[:count]
+
+
+@kernel
+def _in_cells(images: Floats, corners: Integers, columns: int) -> Floats:
+    """(n, POINTS * cells) of (n, pixels)."""
+    chosen = np.empty((len(images), POINTS, len(corners)), np.float32)
+    for image in range(len(images)):
+        for point in range(POINTS):
+            offset = point // CELL * columns + point % CELL
+            for cell in range(len(corners)):
+                chosen[image, point, cell] = images[image, np.uintp(corners[cell] + offset)]
+    return chosen.reshape(len(images), POINTS * len(corners))
+
+
 @dataclass(frozen=True)
 class Alignment:
-    """A motion, and how well the strip agrees with the relief there.
+    """A motion, and how well the strip agrees with the reference there.
 
     Attributes:
         motion: (5,) x, y, yaw, roll and pitch of the strip's camera in the view's frame.
@@ -44,19 +114,19 @@ class Alignment:
 
 
 def align(
-    relief: Relief, contrast: Floats, start: Floats, rounds: int, prior: Floats = FREE
+    reference: DepthPoints, contrast: Floats, start: Floats, rounds: int, prior: Floats = FREE
 ) -> Alignment:
     """Reweighted Gauss-Newton from the (5,) motion `start`, on (rows, columns) local contrast."""
     start = np.asarray(start, np.float32)
     motion = start.copy()
     for _ in range(rounds):
-        sampled = seen_with_jacobian(contrast, relief.grid.top, relief.points, motion)
-        agreement = _agreement(sampled, relief.values)
-        stiffness, pulls = _normal_equations(sampled, relief.values, agreement, prior)
-        length = _step(motion, start, stiffness, pulls, prior)
-        if settled := length < SETTLED * relief.grid.step:
+        sampled = seen_with_jacobian(contrast, reference.grid.top, reference.points, motion)
+        agreement = _agreement(sampled, reference.values)
+        hessian, gradients = _normal_equations(sampled, reference.values, agreement, prior)
+        length = _step(motion, start, hessian, gradients, prior)
+        if settled := length < SETTLED * reference.grid.step:
             break
-    covariance = _covariance(stiffness, pulls, prior, relief.around)
+    covariance = _covariance(hessian, gradients, prior, reference.around)
     return Alignment(motion, _bits_saved(agreement), agreement, covariance, settled)
 
 
@@ -82,32 +152,34 @@ def _normal_equations(
 ) -> tuple[Floats, Floats]:
     """The lower half of the (5, 5) normal matrix, and the (5, cells) gradients."""
     cells = len(agreement)
-    planes, pulls = sampled.reshape(6, POINTS, cells), np.zeros((5, cells), np.float32)
+    planes, gradients = sampled.reshape(6, POINTS, cells), np.zeros((5, cells), np.float32)
     weights, residuals = agreement.copy(), expected.copy()
     for cell in range(cells):
-        weights[cell] **= SCEPTICISM
+        weights[cell] **= WEIGHT_EXPONENT
     add_scaled(residuals.reshape(POINTS * cells), sampled[0], -1.0)
-    stiffness = np.zeros((5, 5))
+    hessian = np.zeros((5, 5))
     for axis in range(5):
         weighted = np.zeros((POINTS, cells), np.float32)
         for point in range(POINTS):
             add_products(weighted[point], weights, planes[1 + axis, point])
-            add_products(pulls[axis], weighted[point], residuals[point])
+            add_products(gradients[axis], weighted[point], residuals[point])
         for other in range(axis + 1):
-            stiffness[axis, other] = dot(weighted.reshape(POINTS * cells), sampled[1 + other])
-        stiffness[axis, axis] += prior[axis]
-    return stiffness, pulls
+            hessian[axis, other] = dot(weighted.reshape(POINTS * cells), sampled[1 + other])
+        hessian[axis, axis] += prior[axis]
+    return hessian, gradients
 
 
 @kernel
-def _step(motion: Floats, start: Floats, stiffness: Floats, pulls: Floats, prior: Floats) -> float:
+def _step(
+    motion: Floats, start: Floats, hessian: Floats, gradients: Floats, prior: Floats
+) -> float:
     """Move `motion` in place. Returns the step's length."""
-    pull = np.empty(5)
+    gradient = np.empty(5)
     for axis in range(5):
-        pull[axis] = prior[axis] * (start[axis] - motion[axis])
-        for cell in range(pulls.shape[1]):
-            pull[axis] += pulls[axis, cell]
-    step, squared = solved(stiffness, pull), 0.0
+        gradient[axis] = prior[axis] * (start[axis] - motion[axis])
+        for cell in range(gradients.shape[1]):
+            gradient[axis] += gradients[axis, cell]
+    step, squared = solved(hessian, gradient), 0.0
     for axis in range(5):
         motion[axis] += STRIDE * step[axis]
         squared += step[axis] ** 2
@@ -115,15 +187,15 @@ def _step(motion: Floats, start: Floats, stiffness: Floats, pulls: Floats, prior
 
 
 @kernel
-def _covariance(stiffness: Floats, pulls: Floats, prior: Floats, around: Floats) -> Floats:
+def _covariance(hessian: Floats, gradients: Floats, prior: Floats, around: Floats) -> Floats:
     """(3, 3): the scatter of the steps that each sector, and each prior, would take alone."""
     votes, covariance = np.zeros((SECTORS + 5, 5)), np.zeros((3, 3))
     for axis in range(5):
         votes[SECTORS + axis, axis] = math.sqrt(prior[axis])
         for cell in range(len(around)):
-            votes[int(around[cell] * SECTORS), axis] += pulls[axis, cell]
+            votes[int(around[cell] * SECTORS), axis] += gradients[axis, cell]
     for voter in range(len(votes)):
-        step = solved(stiffness, votes[voter])
+        step = solved(hessian, votes[voter])
         for row in range(3):
             for column in range(3):
                 covariance[row, column] += step[row] * step[column]

@@ -15,7 +15,7 @@ from appearance_loc.panorama.grid import StripGrid
 DESCRIPTOR_SHRINK = 4  # strip pixels along each side of a descriptor's pixel
 
 
-class Field:
+class ViewMask:
     """The part of a strip that shows the building, rather than the robot or nothing.
 
     It has a mask in the shape of each of `Appearance`'s images, under the same name.
@@ -41,24 +41,24 @@ class Field:
 class Appearance:
     """A (rows, columns) grey strip in its camera's frame. Each filter runs when first needed."""
 
-    def __init__(self, strip: Floats, field: Field) -> None:
-        self.field = field
-        self.grey = field.filled(strip)
+    def __init__(self, strip: Floats, mask: ViewMask) -> None:
+        self.mask = mask
+        self.grey = mask.filled(strip)
 
     @cached_property
     def fine(self) -> Floats:
         """(rows, columns) local contrast."""
-        return local_contrast(self.grey, self.field.fine)
+        return local_contrast(self.grey, self.mask.fine)
 
     @cached_property
     def coarse(self) -> Floats:
         """(rows / 2, columns / 2) local contrast."""
-        return local_contrast(halved(self.grey), self.field.coarse)
+        return local_contrast(halved(self.grey), self.mask.coarse)
 
     @cached_property
     def edges(self) -> Floats:
         """(rows / 2, columns / 2, 2) edge energy."""
-        return edge_energy(self.fine) * self.field.edges
+        return edge_energy(self.fine) * self.mask.edges
 
     def sector(self, start: float, width: float) -> Appearance:
         """The same, with edge energy in only one part of the horizon. Both are shares of it."""

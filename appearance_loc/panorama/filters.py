@@ -6,14 +6,31 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.compiled import HALF, ZERO, kernel
-from appearance_loc.panorama.blur import blurred, gaussian
+from appearance_loc.compiled import HALF, ZERO, add_scaled, kernel
 
+TAPS_PER_PASS = 3  # of a blur, in each pass over the pixels
+
+
+def gaussian(sigma: float) -> Floats:
+    """Weights from the centre outward, for `sigma` in pixels. Zeros fill up the last pass."""
+    weights = np.exp(-0.5 * (np.arange(math.ceil(2.4 * sigma) + 1) / sigma) ** 2)
+    weights[0] /= 2  # The centre is added from both sides.
+    return np.pad(weights / weights.sum() / 2, (0, -len(weights) % TAPS_PER_PASS)).astype(
+        np.float32
+    )
+
+
+BLANK_SPREAD = 2.0  # grey levels of standard deviation
 BLACK_LEVEL = 8.0  # grey levels added before the logarithm, so that dark noise stays small
 DETAIL, SHADING = gaussian(0.8), gaussian(2.5)  # the band that is kept lies between the two
 SURROUNDINGS, EDGE_SPREAD = gaussian(3.0), gaussian(0.6)
 FAINTEST_CONTRAST = np.float32(0.015)  # of the brightness; anything fainter is not amplified
 FAINTEST_EDGE = np.float32(0.02)  # squared gradient of local contrast, likewise
+
+
+def is_blank(grey: Floats) -> bool:
+    """Whether the pixels show nothing, as with a covered lens."""
+    return bool(grey.std() < BLANK_SPREAD)
 
 
 def local_contrast(strip: Floats, valid: Mask | None = None) -> Floats:
@@ -113,3 +130,47 @@ def turned(strip: Floats, yaw: float) -> Floats:
 
 def _wrapped(strip: Floats, margin: int) -> Floats:
     return cv2.copyMakeBorder(np.asarray(strip, np.float32), 0, 0, margin, margin, cv2.BORDER_WRAP)
+
+
+@kernel
+def blurred(strip: Floats, weights: Floats) -> Floats:
+    """(rows, columns) float32, mirrored at the top and bottom. Twice as fast as OpenCV's."""
+    (rows, columns), reach = strip.shape, len(weights) - 1
+    flat, width = _padded(strip, reach), columns + 2 * reach
+    for step in (width, 1):
+        total = np.zeros(len(flat) - 2 * reach * step, np.float32)
+        for first in range(0, len(weights), TAPS_PER_PASS):
+            before, after = (reach - first - TAPS_PER_PASS + 1) * step, (reach + first) * step
+            _add_pairs(total, flat[before:], flat[after:], step, weights[first:])
+        flat = total
+    result = np.zeros((rows, columns), np.float32)
+    for row in range(rows):
+        add_scaled(result[row], flat[row * width :], 1.0)
+    return result
+
+
+@kernel
+def _padded(strip: Floats, reach: int) -> Floats:
+    """Flat, with `reach` more pixels on every side."""
+    rows, columns = strip.shape
+    padded = np.zeros((rows + 2 * reach, columns + 2 * reach), np.float32)
+    for row in range(len(padded)):
+        folded, line = (row - reach) % (2 * rows), padded[row]
+        add_scaled(line[reach : reach + columns], strip[min(folded, 2 * rows - 1 - folded)], 1.0)
+        for margin in range(reach):
+            line[reach + columns + margin] = line[reach + margin]
+            line[reach - 1 - margin] = line[reach - 1 - margin + columns]
+    return padded.reshape(padded.size)
+
+
+@kernel
+def _add_pairs(total: Floats, before: Floats, after: Floats, step: int, weights: Floats) -> None:
+    """Three `weights`, on pixels that lead `step` by `step` away from the centre."""
+    near, middle, far = weights[0], weights[1], weights[2]
+    for i in range(len(total)):
+        once, twice = np.uintp(i + step), np.uintp(i + 2 * step)
+        total[i] += (
+            near * (before[twice] + after[i])
+            + middle * (before[once] + after[once])
+            + far * (before[i] + after[twice])
+        )

@@ -1,4 +1,4 @@
-"""The directions that a strip's pixels look in."""
+"""The directions that a strip's pixels look in: x forward, y left, z up."""
 
 from __future__ import annotations
 
@@ -53,3 +53,14 @@ class StripGrid:
 
 # Reaches high because people rarely hide the ceiling, and stops above most robots' decks.
 STRIP = StripGrid(rows=80, columns=256, top=math.radians(67.5))
+
+
+def to_angles(directions: Floats) -> tuple[Floats, Floats]:
+    """The azimuths and elevations of (..., 3) unit vectors."""
+    x, y, z = np.moveaxis(directions, -1, 0)
+    return np.arctan2(y, x), np.arcsin(np.clip(z, -1.0, 1.0))
+
+
+def to_directions(azimuths: Floats, elevations: Floats) -> Floats:
+    level = np.cos(elevations)
+    return np.stack([level * np.cos(azimuths), level * np.sin(azimuths), np.sin(elevations)], -1)

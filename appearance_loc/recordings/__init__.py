@@ -6,10 +6,10 @@ from pathlib import Path
 
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
-from appearance_loc.recordings.folder import FolderDrive, natural_order
-from appearance_loc.recordings.images import IMAGE_SUFFIXES
+from appearance_loc.recordings.folder.drive import FolderDrive, natural_order
+from appearance_loc.recordings.folder.pose_table import TABLE_NAME, PoseTable, read_pose_table
+from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES
 from appearance_loc.recordings.limits import check_frame_count
-from appearance_loc.recordings.pose_table import TABLE_NAME, PoseTable, read_pose_table
 from appearance_loc.recordings.video import VIDEO_SUFFIXES, VideoDrive
 from appearance_loc.settings.recording import RecordingSettings
 

@@ -10,8 +10,8 @@ from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
 from appearance_loc.frames import Frame
 from appearance_loc.localization.estimate import Estimate, Status
-from appearance_loc.recordings.spreadsheet import as_text
-from appearance_loc.recordings.transform import Transform
+from appearance_loc.recordings.folder.csv_text import as_text
+from appearance_loc.recordings.tf.transform import Transform
 
 Rows = Iterable[tuple[Frame, Estimate | None]]
 CSV_HEADER = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers"

@@ -15,9 +15,9 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy
 from tf2_msgs.msg import TFMessage
 
-from appearance_loc.recordings.robot_history import RobotHistory
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
-from appearance_loc.recordings.tf_history import frame_name
+from appearance_loc.recordings.tf.robot_history import RobotHistory
+from appearance_loc.recordings.tf.tree import frame_name
 from appearance_loc.ros.messages import STATIC_TF_QOS, is_zero, now, time_message
 from appearance_loc.ros.subscription import MatchingSubscription, is_best_effort
 from appearance_loc.settings.recording import RecordingSettings

@@ -6,15 +6,13 @@ from one connected subset of them. The equations need only sums over each cell.
 
 from __future__ import annotations
 
-import dataclasses
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
-from appearance_loc.compiled import ZERO, kernel
-from appearance_loc.linear import add_products, add_scaled, dot, solved
+from appearance_loc.compiled import ZERO, add_products, add_scaled, dot, kernel, solved
 
 KEPT_SHARES = (0.8, 0.6)  # of a subset, after each round of trimming
 GROWTH_ROUNDS = 2
@@ -28,12 +26,10 @@ class Hypothesis:
 
     Attributes:
         coefficients: (k,).
-        inliers: (pixels,) the pixels that are compatible with it.
         bits: The description length that it saves, against sending every pixel as it is.
     """
 
     coefficients: Floats
-    inliers: Mask
     bits: float
 
 
@@ -80,8 +76,7 @@ class HypothesisTester:
     def projection(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
         """The least-squares answer over all known pixels, for comparison."""
         evidence = self._evidence(image, known, guess)
-        plain = self._shortest([fitted(evidence.known, evidence)], evidence)
-        return dataclasses.replace(plain, inliers=known)
+        return self._shortest([fitted(evidence.known, evidence)], evidence)
 
     def _evidence(self, image: Floats, known: Mask, guess: Floats) -> Evidence:
         values = np.asarray(image, np.float32).take(self._cells)
@@ -95,9 +90,7 @@ class HypothesisTester:
         inliers = np.array([compatible(each, evidence.known) for each in mismatches])
         bits = bits_saved(mismatches, inliers, len(self._cells))
         winner = bits.argmax()
-        mask = np.empty(self._cells.size, bool)
-        mask[self._cells] = inliers[winner]
-        return Hypothesis(solutions[winner].astype(np.float32), mask, float(bits[winner]))
+        return Hypothesis(solutions[winner].astype(np.float32), float(bits[winner]))
 
 
 @kernel

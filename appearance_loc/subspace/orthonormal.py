@@ -3,8 +3,7 @@
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.compiled import kernel
-from appearance_loc.linear import add_scaled, dot
+from appearance_loc.compiled import add_scaled, dot, kernel
 
 SHORTEST = np.float32(1e-3)  # what is left of a vector below this length is rounding
 

@@ -13,8 +13,8 @@ from appearance_loc.subspace.eigenspace import Eigenspace, standard_pca
 from appearance_loc.subspace.equations import fill_in
 from appearance_loc.subspace.missing_pixels import MissingPixelPCA
 from appearance_loc.subspace.outliers import OutlierTest
+from appearance_loc.subspace.refit_outliers import refit_outliers
 from appearance_loc.subspace.robust_start import needed_rank, robust_start
-from appearance_loc.subspace.second_opinion import second_opinion
 from appearance_loc.subspace.thresholds import image_sigmas, pooled
 
 STARTS = ("median", "pca")
@@ -91,7 +91,7 @@ class RobustPCA(MissingPixelPCA):
             space = standard_pca(fill_in(test.images, fitted, unused), self.rank_)
             space, iterations = self._iterate(test.images, unused, space, self.max_iter)
             self.n_iter_ += iterations
-            fitted = second_opinion(test, space)
+            fitted = refit_outliers(test, space)
             unused = test.unusable(fitted, unused)
             before, misfit = misfit, test.misfit(fitted, unused)
             if (misfit >= SETTLED * before).all():

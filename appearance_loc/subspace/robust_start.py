@@ -12,7 +12,7 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.subspace.eigenspace import Eigenspace, standard_pca
 from appearance_loc.subspace.equations import fill_in
 from appearance_loc.subspace.outliers import OutlierTest
-from appearance_loc.subspace.second_opinion import second_opinion
+from appearance_loc.subspace.refit_outliers import refit_outliers
 
 IMAGES_PER_AXIS = 3  # with fewer, an image's outliers are fitted and not outvoted
 WORTHWHILE = 0.9  # a step must shrink the noise to this share
@@ -35,7 +35,7 @@ def robust_start(test: OutlierTest, most_axes: int) -> tuple[Floats, Mask, int]:
             if noise > WORTHWHILE * least_noise:
                 break
             trusted, least_noise = rank, noise
-            fitted = second_opinion(test, space)
+            fitted = refit_outliers(test, space)
             unused = test.unusable(fitted, unused)
             widest = standard_pca(fill_in(images, fitted, unused), top)
     return fitted, unused, trusted

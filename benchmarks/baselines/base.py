@@ -9,13 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.calibration.calibrate import calibrate
+from appearance_loc.camera.calibration import Calibration
+from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.calibration.calibrate import calibrate
-from appearance_loc.mapping.calibration.pose_check import checked_poses
-from appearance_loc.mapping.calibration.result import Calibration
+from appearance_loc.mapping.poses import checked_poses
 from appearance_loc.panorama.grid import STRIP, StripGrid
-from appearance_loc.panorama.unwrap import Unwrapper
 from appearance_loc.settings.camera import CameraSettings
 
 Self = TypeVar("Self", bound="Baseline")

@@ -7,9 +7,9 @@ from click.testing import CliRunner
 from shared_data import shared
 
 from appearance_loc.cli.main import main
-from appearance_loc.evaluation.background import export, model
 from appearance_loc.frames import ArrayImage, Frame
-from appearance_loc.recordings.bag_writer import write_bag
+from appearance_loc.papers.background import export, model
+from appearance_loc.recordings.bag.writer import write_bag
 from benchmarks.papers_2002 import dwell_errors
 
 

@@ -56,7 +56,8 @@ def test_every_command_has_help(name):
 
 def test_what_the_nodes_use_loads_no_bag_library():
     modules = ", ".join(
-        f"appearance_loc.recordings.{name}" for name in ("images", "robot_history", "folder_writer")
+        f"appearance_loc.recordings.{name}"
+        for name in ("images.sources", "tf.robot_history", "folder.writer")
     )
     script = f"import sys, {modules}; print({{'rosbags', 'lz4', 'rclpy'}} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from appearance_loc.cli.main import main
 from appearance_loc.evaluation.demo import drives
 from appearance_loc.evaluation.simulation import Building
-from appearance_loc.progress import silently
+from appearance_loc.parallel import silently
 
 
 def test_the_demo_leaves_a_picture_and_what_a_replay_needs(tmp_path, monkeypatch):

@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from shared_data import shared
 
 from appearance_loc.cli.main import main
-from appearance_loc.evaluation.embeddings import samples
-from appearance_loc.evaluation.embeddings.vlad import WORDS, vlad
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes, save_folder
+from appearance_loc.papers.embeddings import samples
+from appearance_loc.papers.embeddings.vlad import WORDS, vlad
 
 BUILDING = Building(0, rooms=1)
 GRID = routes.grid(BUILDING, shape=(9, 7))

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from appearance_loc.embedding import METHODS, make_embedding
-from appearance_loc.evaluation.embeddings.comparison import aligned
+from appearance_loc.papers.embeddings.comparison import aligned
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 

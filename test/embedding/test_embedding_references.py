@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist, pdist
 from sklearn import datasets, decomposition, manifold
 
 from appearance_loc.embedding import LLE, MDS, PCA, Isomap
-from appearance_loc.evaluation.embeddings.comparison import aligned
+from appearance_loc.papers.embeddings.comparison import aligned
 
 CLOUD = np.random.default_rng(0).normal(size=(60, 6)) * [5, 3, 1, 1, 1, 1]
 ROLL, ALONG = datasets.make_swiss_roll(700, random_state=0)

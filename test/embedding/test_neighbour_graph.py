@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse.csgraph import connected_components
 
 from appearance_loc.embedding import LLE, Isomap
-from appearance_loc.evaluation.embeddings.comparison import aligned
+from appearance_loc.papers.embeddings.comparison import aligned
 
 ALONG = np.linspace(0, 1, 120)[:, None]
 # A corridor whose two ends look the same.

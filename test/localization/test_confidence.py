@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from appearance_loc.localization.confidence import Confidence
-from appearance_loc.mapping.map import TRIAL
+from appearance_loc.map.map import TRIAL
 
 CLAIMED = 0.002  # metres and radians
 
@@ -29,17 +29,20 @@ def test_twins_and_a_few_symmetric_places_do_not_spoil_the_rest_of_the_map():
     rows["error"][::8, 0] = 11.0
     rows["impostor_support"][::50] = 0.8
     confidence = Confidence.from_trials(rows)
-    assert confidence.convincing < 0.4
+    assert confidence.min_ok_support < 0.4
     assert not confidence.floor.any()
 
 
 def test_look_alikes_raise_the_bar():
     rows = trials()
     rows["rival_support"][::20] = 0.27
-    assert Confidence.from_trials(rows).convincing > Confidence.from_trials(trials()).convincing
+    assert (
+        Confidence.from_trials(rows).min_ok_support
+        > Confidence.from_trials(trials()).min_ok_support
+    )
 
 
 def test_a_map_that_cannot_tell_a_frame_from_nonsense_trusts_nothing():
     rows = trials()
     rows["impostor_support"] = 0.7
-    assert Confidence.from_trials(rows).convincing > 1
+    assert Confidence.from_trials(rows).min_ok_support > 1

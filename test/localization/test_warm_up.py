@@ -6,7 +6,7 @@ import sys
 from small_world import repeat_frames, small_map
 
 from appearance_loc.mapping.map_file import save_map
-from appearance_loc.recordings.images import compressed
+from appearance_loc.recordings.images.sources import compressed
 
 # In a process of its own, since this one has used every kernel.
 SCRIPT = """
@@ -14,17 +14,17 @@ import gc, pathlib, sys
 import numba
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.localization import index
+from appearance_loc.localization import candidates
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from appearance_loc.mapping.map_file import load_map
-from appearance_loc.recordings.encoded_image import EncodedImage
+from appearance_loc.recordings.images.encoded import EncodedImage
 
 def compiled():
     kernels = [each for each in gc.get_objects() if type(each) is numba.core.registry.CPUDispatcher]
     return {(each.py_func, signature) for each in kernels for signature in each.signatures}
 
-index.SHORTLIST = 1
+candidates.SHORTLIST = 1
 localizer = Localizer(load_map(sys.argv[1]))
 localizer.warm_up()
 ready, tracker = compiled(), Tracker(localizer)

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from camera_scenes import BUILDING, rendered, weaving_frames
 
+from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.models import Band
+from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import Building, routes
 from appearance_loc.geometry import wrap_angle
-from appearance_loc.mapping.calibration.pose_check import checked_poses
-from appearance_loc.panorama.band import Band
-from appearance_loc.panorama.camera import Camera
+from appearance_loc.mapping.poses import checked_poses
 from appearance_loc.panorama.grid import STRIP
-from appearance_loc.panorama.unwrap import Unwrapper
 
 UNWRAPPER = Unwrapper(Camera(Band((512, 256))), STRIP)
 
@@ -38,7 +38,7 @@ def loop():
 
 def check(strips, poses, **options):
     names = [f"{index}.jpg" for index in range(len(poses))]
-    return checked_poses(strips, STRIP, UNWRAPPER.valid, poses, names, **options)
+    return checked_poses(strips, UNWRAPPER.valid, poses, names, **options)
 
 
 def with_drift(poses, radians_per_step):

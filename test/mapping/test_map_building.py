@@ -8,8 +8,8 @@ from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import DAY, EVENING, SimulatedDrive, routes
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.localizer import Localizer
-from appearance_loc.mapping.regions import GUESTS, REGION_SIZE, cluster
-from appearance_loc.recordings.encoded_image import EncodedImage
+from appearance_loc.mapping.regions import BORDER_KEYFRAMES, REGION_SIZE, cluster
+from appearance_loc.recordings.images.encoded import EncodedImage
 from benchmarks import scenarios
 
 SHORT = 30  # frames of the tour
@@ -111,7 +111,7 @@ def test_every_keyframe_has_one_region_and_no_region_grows_with_the_map(seed):
     groups = cluster(positions)
     owned = np.concatenate([members[:own] for members, own in groups])
     assert sorted(owned) == list(range(len(positions)))
-    assert max(len(members) for members, _ in groups) <= REGION_SIZE + GUESTS
+    assert max(len(members) for members, _ in groups) <= REGION_SIZE + BORDER_KEYFRAMES
     assert len(groups) == -(-len(positions) // REGION_SIZE)
 
 

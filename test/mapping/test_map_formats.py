@@ -7,7 +7,7 @@ import pytest
 from appearance_loc.frames import Frame
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.mapping.map_file import VERSION, load_map
-from appearance_loc.recordings.images import from_file
+from appearance_loc.recordings.images.sources import from_file
 
 STORED = Path(__file__).with_name("stored")
 POSE_OF_THE_FRAME = 1.699, 2.114, 0.480

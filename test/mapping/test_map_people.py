@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from small_world import building, mapped
 
+from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.evaluation.simulation import DAY, EVENING, SimulatedDrive, routes
-from appearance_loc.panorama.unwrap import Unwrapper
 
 PERSON = 25  # grey levels by which a person's pixel differs from the wall's
 PAUSE_AT, PAUSE = 12, 40
@@ -17,7 +17,7 @@ def share_of_people_left(map, keyframes, crowded, empty):
     before = after = 0
     for keyframe, full, clear in zip(keyframes, crowded, empty, strict=True):
         truth = unwrap(clear.image)
-        people = differing(unwrap(full.image), truth) & map.seen.fine
+        people = differing(unwrap(full.image), truth) & map.mask.fine
         before, after = (
             before + people.sum(),
             after + np.sum(people & differing(keyframe.view, truth)),
@@ -58,7 +58,7 @@ def test_a_pause_gives_a_view_for_each_light_and_none_of_the_people():
     backgrounds = [unwrap(frame.image) for frame in empty[pause]]
 
     def stray_pixels(strip):
-        return min(np.mean(differing(strip, each)[map.seen.fine]) for each in backgrounds)
+        return min(np.mean(differing(strip, each)[map.mask.fine]) for each in backgrounds)
 
     usual = np.median([stray_pixels(unwrap(frame.image)) for frame in crowded[pause][::5]])
     assert looks

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from appearance_loc.panorama.alignment import align
+from appearance_loc.panorama.alignment import DepthPoints, align, rays
 from appearance_loc.panorama.filters import local_contrast
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.panorama.projection import arctan2, seen, seen_with_jacobian
-from appearance_loc.panorama.relief import Relief, rays
 
 RADIUS = 2.0
 WAVES = np.random.default_rng(0).normal(0, 6, (3, 40))
@@ -23,7 +22,7 @@ def round_room(x, y, yaw):
 
 def relief():
     ranges = np.full((STRIP.rows // 2, STRIP.columns // 2), 1 / RADIUS, np.float32)
-    return Relief.of(round_room(0, 0, 0), STRIP, ranges, np.ones(ranges.shape, bool))
+    return DepthPoints.of(round_room(0, 0, 0), STRIP, ranges, np.ones(ranges.shape, bool))
 
 
 @pytest.mark.parametrize("seed", range(5))

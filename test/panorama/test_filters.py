@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
 
-from appearance_loc.panorama.blur import blurred, gaussian
-from appearance_loc.panorama.filters import edge_energy, local_contrast, turned
+from appearance_loc.panorama.filters import blurred, edge_energy, gaussian, local_contrast, turned
 from appearance_loc.panorama.grid import STRIP
 
 NOISE = np.random.default_rng(0).normal(size=STRIP.shape)

@@ -10,7 +10,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.recordings.encoded_image import EncodedImage
+from appearance_loc.recordings.images.encoded import EncodedImage
 
 ROS2 = get_typestore(Stores.ROS2_JAZZY)
 ROS1 = get_typestore(Stores.ROS1_NOETIC)

@@ -17,9 +17,9 @@ from shared_data import shared
 
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.recordings import limits, open_recording
-from appearance_loc.recordings.bag import compression
-from appearance_loc.recordings.bag_writer import write_bag
-from appearance_loc.recordings.folder_writer import FolderWriter
+from appearance_loc.recordings.bag import storage
+from appearance_loc.recordings.bag.writer import write_bag
+from appearance_loc.recordings.folder.writer import FolderWriter
 
 FRAMES = drive(40)
 KINDS = [
@@ -147,7 +147,7 @@ def test_corrupt_bags_end_in_frames_or_in_one_line(kind, tmp_path):
 def test_limits_are_refusals(tmp_path, monkeypatch):
     big = raw_message(np.zeros((1000, 2000), np.uint8), "mono8")
     bomb = save_bag(tmp_path / "bomb", [("/image", 1, big)], "MCAP", "STORAGE")
-    monkeypatch.setattr(compression, "MAX_BLOCK_BYTES", 1_000_000)
+    monkeypatch.setattr(storage, "MAX_BLOCK_BYTES", 1_000_000)
     with pytest.raises(InputError, match="limit of 1,000,000 bytes"):
         open_recording(bomb)
     monkeypatch.setattr(limits, "MAX_FRAMES", 39)

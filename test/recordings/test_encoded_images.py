@@ -11,7 +11,7 @@ from sample_messages import compressed_message, encoded, picture
 
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import ArrayImage
-from appearance_loc.recordings.images import compressed, from_message
+from appearance_loc.recordings.images.sources import compressed, from_message
 
 BGR = picture(width=203, height=101)
 

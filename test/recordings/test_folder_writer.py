@@ -10,9 +10,9 @@ from sample_messages import drive, picture, raw_message
 from appearance_loc.errors import UnreadableImageError
 from appearance_loc.frames import Frame
 from appearance_loc.recordings import open_recording
-from appearance_loc.recordings.encoded_image import EncodedImage
-from appearance_loc.recordings.folder_writer import FolderWriter
-from appearance_loc.recordings.images import from_message
+from appearance_loc.recordings.folder.writer import FolderWriter
+from appearance_loc.recordings.images.encoded import EncodedImage
+from appearance_loc.recordings.images.sources import from_message
 
 FRAMES = drive(4)
 

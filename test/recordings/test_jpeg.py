@@ -8,7 +8,7 @@ from sample_messages import picture
 
 from appearance_loc.errors import UnreadableImageError
 from appearance_loc.frames import ArrayImage
-from appearance_loc.recordings.encoded_image import EncodedImage
+from appearance_loc.recordings.images.encoded import EncodedImage
 
 BGR = picture(width=203, height=101)
 

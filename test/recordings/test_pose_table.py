@@ -6,7 +6,7 @@ import pytest
 
 from appearance_loc.errors import InputError
 from appearance_loc.recordings import limits
-from appearance_loc.recordings.pose_table import read_pose_table
+from appearance_loc.recordings.folder.pose_table import read_pose_table
 
 HEADER = "image,stamp,x,y,yaw\n"
 FIRST = "a.jpg,1700000000.25,500000.125,5400000.0625,0.5\n"

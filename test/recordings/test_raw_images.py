@@ -7,7 +7,7 @@ import pytest
 from sample_messages import picture, raw_message
 
 from appearance_loc.errors import InputError, UnreadableImageError
-from appearance_loc.recordings.images import from_message
+from appearance_loc.recordings.images.sources import from_message
 
 BGR = picture(width=202, height=102)
 GREY = cv2.cvtColor(BGR, cv2.COLOR_BGR2GRAY)

@@ -4,8 +4,8 @@ import pytest
 from sample_messages import link, pose_message, tf
 from scipy.spatial.transform import Rotation
 
-from appearance_loc.recordings.robot_history import RobotHistory
-from appearance_loc.recordings.timeline import MissingTransformError
+from appearance_loc.recordings.tf.robot_history import RobotHistory
+from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.settings.recording import RecordingSettings
 
 OPTICAL = Rotation.from_quat([-0.5, 0.5, -0.5, 0.5])

@@ -10,9 +10,9 @@ from scipy.spatial.transform import Rotation, Slerp
 from shared_data import shared
 
 from appearance_loc.recordings.stamps import rounded, stamp_of
-from appearance_loc.recordings.tf_history import MAX_TF_FRAMES, TfHistory
-from appearance_loc.recordings.timeline import MissingTransformError
-from appearance_loc.recordings.transform import Transform
+from appearance_loc.recordings.tf.timeline import MissingTransformError
+from appearance_loc.recordings.tf.transform import Transform
+from appearance_loc.recordings.tf.tree import MAX_TF_FRAMES, TfHistory
 
 
 def driven(stamps, span=None):

@@ -8,7 +8,7 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Estimate, Status
-from appearance_loc.recordings.spreadsheet import from_text
+from appearance_loc.recordings.folder.csv_text import from_text
 from appearance_loc.recordings.trajectory_file import write_trajectory
 
 COVARIANCE = np.array([[1e-8, -2e-9, 0], [-2e-9, 0.5, 0], [0, 0, 0.25]])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from appearance_loc.ros.localization.frame_order import FrameOrder
+from appearance_loc.ros.localization.inputs import FrameOrder
 
 
 @pytest.mark.parametrize(

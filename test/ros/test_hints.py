@@ -6,7 +6,7 @@ from tf2_msgs.msg import TFMessage
 
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
-from appearance_loc.recordings.robot_history import RobotHistory
+from appearance_loc.recordings.tf.robot_history import RobotHistory
 from appearance_loc.ros.localization.hints import hint_from
 from appearance_loc.settings import Settings
 
@@ -23,10 +23,6 @@ def test_a_hint_moves_on_by_the_odometry_since_its_stamp(history):
     message.header.stamp = time_message(1.5)
 
     assert hint_from(message, history, False).moved_to(Pose(2.0)) == pytest.approx((5.5, 5.0, 0.0))
-
-
-def test_no_covariance_is_not_taken_for_certainty(history):
-    assert hint_from(initial_pose(Pose(1.0)), history, False).covariance[0, 0] == 0.25
 
 
 @pytest.mark.parametrize(

@@ -17,8 +17,8 @@ from tf2_msgs.msg import TFMessage
 
 from appearance_loc.geometry import Pose
 from appearance_loc.mapping.map_file import load_map, save_map
-from appearance_loc.recordings.robot_history import RobotHistory
 from appearance_loc.recordings.stamps import stamp_of
+from appearance_loc.recordings.tf.robot_history import RobotHistory
 from appearance_loc.settings import Settings
 
 AS_AMCL = ["-r", "__node:=amcl"]

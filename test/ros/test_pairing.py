@@ -8,7 +8,7 @@ from sensor_msgs.msg import Image
 from tf2_msgs.msg import TFMessage
 
 from appearance_loc.geometry import Pose
-from appearance_loc.recordings.robot_history import RobotHistory
+from appearance_loc.recordings.tf.robot_history import RobotHistory
 from appearance_loc.ros.mapping.pairing import MAX_WAITING_BYTES, Pairing
 from appearance_loc.settings import Settings
 

@@ -28,12 +28,11 @@ def miss(hypothesis, coefficients):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_half_an_image_gives_the_coefficients_and_the_mask(seed):
-    tester, image, coefficients, hidden = problem(seed, 0.5)
+def test_half_an_image_gives_the_coefficients(seed):
+    tester, image, coefficients, _ = problem(seed, 0.5)
     robust = solved(tester.best, image)
     assert miss(robust, coefficients) < 0.1
     assert miss(solved(tester.projection, image), coefficients) > 0.4
-    assert np.mean(robust.inliers == ~hidden) > 0.95
 
 
 def test_the_more_is_hidden_the_fewer_bits_are_saved():
@@ -48,4 +47,3 @@ def test_unknown_pixels_have_no_say():
     for method in (tester.best, tester.projection):
         hypothesis = solved(method, image, known=~hidden)
         assert miss(hypothesis, coefficients) < 0.1
-        assert not hypothesis.inliers[hidden].any()

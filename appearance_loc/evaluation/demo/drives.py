@@ -8,9 +8,9 @@ from pathlib import Path
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import EVENING, Building, SimulatedDrive, routes
 from appearance_loc.frames import Drive
-from appearance_loc.progress import Progress
+from appearance_loc.parallel import Progress
 from appearance_loc.recordings import open_recording
-from appearance_loc.recordings.bag_writer import write_bag
+from appearance_loc.recordings.bag.writer import write_bag
 
 MARKER = ".appearance-loc-demo"
 DUSK = 0.7

@@ -19,6 +19,7 @@ from appearance_loc.evaluation.simulation.building import furnished
 from appearance_loc.evaluation.simulation.interior import DOOR_HEIGHT, ROOF
 from appearance_loc.evaluation.simulation.solids import Solid
 from appearance_loc.frames import ArrayImage, Frame
+from appearance_loc.localization.estimate import tinted
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.panorama.grid import STRIP
 
@@ -49,7 +50,7 @@ def summary(
     if compare := localizer.locate(Frame(ArrayImage(second.render(shown)))).compare:
         seen = compare()
         panels += [
-            (drawing.tinted(seen.live, seen.outliers), "In red: what differs from the map"),
+            (tinted(seen.live, seen.outliers), "In red: what differs from the map"),
             (seen.reconstruction, "What the map expects there"),
         ]
     for row, (image, title) in enumerate(panels):

@@ -13,7 +13,7 @@ from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import REACH, Health
 from appearance_loc.evaluation.report.spots import Spot
 from appearance_loc.localization.match import CLOSE_RIVAL
-from appearance_loc.mapping.map import Map
+from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
 
 COVERED = "#bfe5d6"
@@ -102,7 +102,7 @@ def _walls(map: Map, keyframes: Integers) -> Floats:
     """(n, 2) what the keyframes saw at about eye level, placed by their learnt ranges."""
     grid, points = map.grid.shrunk(DESCRIPTOR_SHRINK), [np.empty((0, 2))]
     rows = (grid.elevations > WALL_ELEVATIONS[0]) & (grid.elevations < WALL_ELEVATIONS[1])
-    seen = map.seen.descriptor[rows].mean(axis=0) > 0.5
+    seen = map.mask.descriptor[rows].mean(axis=0) > 0.5
     for keyframe in (map.keyframes[each] for each in keyframes):
         inverse = np.median(keyframe.inverse_ranges[rows], axis=0)
         near = seen & (inverse > 1 / FURTHEST_WALL)

@@ -12,7 +12,7 @@ from scipy.spatial import Delaunay
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.localization.confidence import Confidence
 from appearance_loc.localization.match import CLOSE_RIVAL
-from appearance_loc.mapping.map import Map
+from appearance_loc.map.map import Map
 
 REACH = 0.5  # metres from a keyframe that count as covered
 WIDEST_GAP = 8.0  # metres; parts further apart are separate areas, not a hole in the drive
@@ -40,7 +40,7 @@ class Health:
         confidence = Confidence.from_trials(trials)
         offsets = trials["error" if confidence.parallax_helps else "interpolation_error"]
         self.errors = np.hypot(offsets[:, 0], offsets[:, 1])
-        self.convincing = trials["support"] > confidence.convincing
+        self.convincing = trials["support"] > confidence.min_ok_support
         ratio = trials["rival_bits"] / np.maximum(trials["bits"], 1e-6)
         self.likeness = np.where(trials["rival"] >= 0, np.clip(ratio, 0, 1), 0)
 

@@ -10,8 +10,9 @@ from appearance_loc.evaluation import drawing
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.spots import place
-from appearance_loc.mapping.map import Map
-from appearance_loc.mapping.regions import Region
+from appearance_loc.localization.estimate import tinted
+from appearance_loc.map.map import Map
+from appearance_loc.map.region import Region
 
 SHOWN_REGIONS = 3
 SHOWN_AXES = 3
@@ -27,7 +28,7 @@ def keyframes(health: Health) -> Figure:
     for slot, number in enumerate(chosen, 1):
         keyframe = health.map.keyframes[number]
         title = f"at {place(health.keyframes[number])}: {health.hidden[number]:.0%} outliers"
-        image = drawing.tinted(keyframe.view * health.map.calibration.mask, keyframe.outliers)
+        image = tinted(keyframe.view * health.map.calibration.mask, keyframe.outliers)
         drawing.show(figure.add_subplot(2, SHOWN_KEYFRAMES // 2, slot), image, title)
     return figure
 
@@ -37,7 +38,7 @@ def worst_frames(outcome: Outcome) -> Figure:
     panels = figure.subplots(2, len(outcome.worst), squeeze=False).T
     for (above, below), (result, seen) in zip(panels, outcome.worst, strict=True):
         title = f"{result.error:.2f} m off, {result.estimate.status.value}"
-        drawing.show(above, drawing.tinted(seen.live, seen.outliers), title)
+        drawing.show(above, tinted(seen.live, seen.outliers), title)
         drawing.show(below, seen.reconstruction, "what the map expected")
     return figure
 

@@ -18,7 +18,7 @@ from appearance_loc.evaluation.report.markup import Html, picture, table, tag
 from appearance_loc.evaluation.report.spots import Spot, counted, place, weak_spots
 from appearance_loc.evaluation.report.verdict import judge
 from appearance_loc.files import written_atomically
-from appearance_loc.mapping.map import Map
+from appearance_loc.map.map import Map
 
 SHOWN_SPOTS = 6
 SPOT_COLUMNS = ("", "x, y (m)", "What is wrong", "What to do")

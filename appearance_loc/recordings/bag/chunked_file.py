@@ -7,12 +7,21 @@ import functools
 import io
 import struct
 import zlib
+from collections import defaultdict
 from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from appearance_loc.recordings.bag.compression import check_block_size, unpacked
-from appearance_loc.recordings.bag.storage import DamagedError, Record, topic_name
+from appearance_loc.recordings.bag.storage import (
+    DamagedError,
+    Record,
+    check_block_size,
+    topic_name,
+    unpacked,
+)
+
+MCAP_FOOTER, MCAP_SCHEMA, MCAP_CHANNEL, MCAP_MESSAGE, MCAP_CHUNK = range(2, 7)
+ROS1_MESSAGE, ROS1_CHUNK, ROS1_CHUNK_INFO, ROS1_CONNECTION = b"\x02", b"\x05", b"\x06", b"\x07"
 
 
 class Chunk(NamedTuple):
@@ -146,3 +155,80 @@ class ChunkedFile(abc.ABC):
 def _recently_unpacked(file: ChunkedFile, chunk: Chunk) -> bytes:
     """Consecutive frames mostly share a chunk."""
     return file.unpack(chunk)
+
+
+class McapFile(ChunkedFile):
+    MAGIC = b"\x89MCAP0\r\n"
+    REPAIR = "mcap recover"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._schemas: dict[int, str] = {}
+
+    def _next(self, cursor: Cursor) -> Chunk | Message | None:
+        opcode, size = cursor.numbers("<BQ")
+        if opcode == 0:
+            raise DamagedError("zeros where a record should be")
+        if opcode == MCAP_CHUNK:  # Of one that is cut short, the beginning is still good.
+            return _chunk(cursor.part(min(size, cursor.left)))
+        record = cursor.part(size)
+        if opcode == MCAP_MESSAGE:
+            channel, _, logged, _ = record.numbers("<HIQQ")
+            return Message(channel, logged / 10**9, record.position, record.left)
+        if opcode == MCAP_SCHEMA:
+            (schema,) = record.numbers("<H")
+            self._schemas[schema] = record.text()
+        elif opcode == MCAP_CHANNEL:
+            channel, schema = record.numbers("<HH")
+            self._add_channel(channel, record.text(), self._schemas.get(schema, ""))
+        elif opcode == MCAP_FOOTER:
+            self._complete = True
+            cursor.part(cursor.left)
+        return None
+
+
+def _chunk(record: Cursor) -> Chunk:
+    *_, checksum = record.numbers("<QQQI")
+    method = record.text()
+    (size,) = record.numbers("<Q")
+    if size > record.left:
+        return Chunk(record.position, record.left, method)
+    return Chunk(record.position, size, method, checksum)
+
+
+class Ros1File(ChunkedFile):
+    MAGIC = b"#ROSBAG V2.0\n"
+    REPAIR = "rosbag reindex"
+
+    def _next(self, cursor: Cursor) -> Chunk | Message | None:
+        header = _fields(cursor.sized())
+        (size,) = cursor.numbers("<I")
+        if not header["op"]:
+            raise DamagedError("a record has no type")
+        if header["op"] == ROS1_CHUNK:
+            # A chunk's size is filled in when it is closed; until then it is zero.
+            body = cursor.part(min(size or cursor.left, cursor.left))
+            method = header["compression"].decode(errors="replace")
+            return Chunk(body.position, body.left, "" if method == "none" else method)
+        body = cursor.part(size)
+        if header["op"] == ROS1_MESSAGE:
+            channel, seconds, nanoseconds = struct.unpack("<III", header["conn"] + header["time"])
+            return Message(channel, seconds + nanoseconds / 10**9, body.position, body.left)
+        if header["op"] == ROS1_CONNECTION:
+            (channel,) = struct.unpack("<I", header["conn"])
+            topic, kind = header["topic"], _fields(body)["type"]
+            self._add_channel(
+                channel, topic.decode(errors="replace"), kind.decode(errors="replace")
+            )
+        self._complete |= header["op"] == ROS1_CHUNK_INFO
+        return None
+
+
+def _fields(cursor: Cursor) -> dict[str, bytes]:
+    fields: dict[str, bytes] = defaultdict(bytes)
+    while cursor.left:
+        name, separator, value = cursor.take(cursor.numbers("<I")[0]).partition(b"=")
+        if not separator:
+            raise DamagedError("a header's field has no name")
+        fields[name.decode(errors="replace")] = value
+    return fields

@@ -1,22 +1,94 @@
-"""The second pass over a bag: tf and poses into memory, and where each image lies."""
+"""Two passes over a bag: first its topics, then its tf, its poses and where each image lies."""
 
 from __future__ import annotations
 
+import math
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Image
 from appearance_loc.recordings.bag.files import BagFiles
-from appearance_loc.recordings.bag.laps import Laps
-from appearance_loc.recordings.bag.messages import TF, decode, standard_name
+from appearance_loc.recordings.bag.messages import IMAGES, POSES, TF, decode, standard_name
 from appearance_loc.recordings.bag.storage import DamagedError, Record, Storage
-from appearance_loc.recordings.bag.survey import Topic, leaf
-from appearance_loc.recordings.images import StoredImage, from_message
-from appearance_loc.recordings.robot_history import RobotHistory
-from appearance_loc.recordings.stamps import stamp_of
-from appearance_loc.recordings.tf_history import TfHistory
+from appearance_loc.recordings.images.sources import StoredImage, from_message
+from appearance_loc.recordings.limits import check_frame_count
+from appearance_loc.recordings.stamps import RESTART_SECONDS, jumped_back, stamp_of
+from appearance_loc.recordings.tf.robot_history import RobotHistory
+from appearance_loc.recordings.tf.tree import TfHistory, frame_name
 from appearance_loc.settings.recording import RecordingSettings
+
+History = TypeVar("History")
+
+
+@dataclass
+class Topic:
+    """`sample` is the first readable message, for the types that matter here."""
+
+    name: str
+    kind: str
+    count: int = 0
+    sample: Any = None
+
+    @property
+    def frame(self) -> str:
+        return frame_name(self.sample.header.frame_id)
+
+    @property
+    def namespace(self) -> str:
+        return self.name.rpartition("/")[0]
+
+
+def survey(files: BagFiles, bag: str) -> list[Topic]:
+    """The topics that have messages, by name."""
+    topics: dict[str, Topic] = {}
+    for storage, record in files.records():
+        if record.topic not in topics:
+            topics[record.topic] = Topic(record.topic, standard_name(record.kind))
+        topic = topics[record.topic]
+        topic.count += 1
+        if topic.kind in IMAGES:
+            check_frame_count(topic.count, bag)
+        if topic.sample is None and topic.kind in (*IMAGES, *POSES, TF):
+            with suppress(DamagedError):
+                topic.sample = decode(storage.fetch(record.place), record.kind)
+    return [topics[name] for name in sorted(topics)]
+
+
+def leaf(name: str) -> str:
+    """A topic's or frame's name without its namespace."""
+    return name.rpartition("/")[2]
+
+
+class Laps(Generic[History]):
+    """Hands each message the history of its lap. Messages come in the order of recording.
+
+    The images count the laps. Around a restart, other streams may be ahead of them or behind.
+    """
+
+    def __init__(self, new_history: Callable[[], History]) -> None:
+        self.histories: dict[int, History] = defaultdict(new_history)
+        self._lap = 0
+        self._image_stamp = -math.inf
+        self._streams: dict[Hashable, tuple[int, float]] = {}
+
+    def of_image(self, stamp: float) -> History:
+        self._lap += jumped_back(self._image_stamp, stamp)
+        self._image_stamp = stamp
+        return self.histories[self._lap]
+
+    def of_message(self, stream: Hashable, stamp: float) -> History:
+        lap, previous = self._streams.get(stream, (self._lap, stamp))
+        if jumped_back(previous, stamp):
+            lap = min(lap, self._lap) + 1
+        elif abs(stamp - self._image_stamp) <= RESTART_SECONDS:
+            lap = self._lap  # Back in step, also after a stray stamp.
+        self._streams[stream] = lap, stamp
+        return self.histories[lap]
 
 
 class Shot(NamedTuple):

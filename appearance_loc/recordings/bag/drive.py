@@ -13,12 +13,11 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.bag import frame_choice, topic_choice
-from appearance_loc.recordings.bag.contents import Contents, Shot
+from appearance_loc.recordings.bag.contents import Contents, Shot, Topic, survey
 from appearance_loc.recordings.bag.files import BagFiles
 from appearance_loc.recordings.bag.messages import ODOMETRY, POSES
-from appearance_loc.recordings.bag.survey import Topic, survey
 from appearance_loc.recordings.stamps import rounded
-from appearance_loc.recordings.timeline import MissingTransformError
+from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.settings.recording import RecordingSettings
 
 log = logging.getLogger(__name__)

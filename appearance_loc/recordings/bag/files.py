@@ -11,11 +11,9 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from appearance_loc.errors import InputError
-from appearance_loc.recordings.bag.compression import ZSTD_MAGIC, unpack_file
-from appearance_loc.recordings.bag.mcap_file import McapFile
-from appearance_loc.recordings.bag.ros1_file import Ros1File
+from appearance_loc.recordings.bag.chunked_file import McapFile, Ros1File
 from appearance_loc.recordings.bag.sqlite_file import SqliteFile
-from appearance_loc.recordings.bag.storage import Record, Storage
+from appearance_loc.recordings.bag.storage import ZSTD_MAGIC, Record, Storage, unpack_file
 
 FORMATS = (SqliteFile, McapFile, Ros1File)
 # Recorders number the parts of a split bag. ROS 1 puts each part's date before the number.

@@ -8,10 +8,10 @@ import re
 from collections.abc import Sequence
 
 from appearance_loc.errors import InputError
+from appearance_loc.recordings.bag.contents import Topic, leaf
 from appearance_loc.recordings.bag.messages import ODOMETRY
-from appearance_loc.recordings.bag.survey import Topic, leaf
 from appearance_loc.recordings.bag.topic_choice import options
-from appearance_loc.recordings.tf_history import TfHistory, frame_name, is_odometry_frame
+from appearance_loc.recordings.tf.tree import TfHistory, frame_name, is_odometry_frame
 from appearance_loc.settings.recording import RecordingSettings
 
 BASE_NAMES = ("base_footprint", "base_link")

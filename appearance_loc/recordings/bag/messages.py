@@ -10,8 +10,7 @@ from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
-from appearance_loc.recordings.bag.compression import ZSTD_MAGIC, unpacked
-from appearance_loc.recordings.bag.storage import DamagedError
+from appearance_loc.recordings.bag.storage import ZSTD_MAGIC, DamagedError, unpacked
 
 RAW_IMAGE, COMPRESSED_IMAGE = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 TF, ODOMETRY = "tf2_msgs/msg/TFMessage", "nav_msgs/msg/Odometry"

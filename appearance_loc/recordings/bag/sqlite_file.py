@@ -7,8 +7,7 @@ from collections.abc import Container, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from appearance_loc.recordings.bag.compression import check_block_size
-from appearance_loc.recordings.bag.storage import DamagedError, Record, topic_name
+from appearance_loc.recordings.bag.storage import DamagedError, Record, check_block_size, topic_name
 
 # In the order of writing, which needs no index. The length of a blob is known without reading it.
 SCAN = "SELECT id, topic_id, CAST(timestamp AS INTEGER), length(data) FROM messages ORDER BY id"

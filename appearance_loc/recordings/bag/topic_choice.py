@@ -7,10 +7,10 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from appearance_loc.errors import InputError
+from appearance_loc.recordings.bag.contents import Topic, leaf
 from appearance_loc.recordings.bag.messages import IMAGES, POSES, RAW_IMAGE, TF
 from appearance_loc.recordings.bag.storage import topic_name
-from appearance_loc.recordings.bag.survey import Topic, leaf
-from appearance_loc.recordings.encoded_image import VIDEO_ADVICE, VIDEO_FORMAT
+from appearance_loc.recordings.images.encoded import VIDEO_ADVICE, VIDEO_FORMAT
 
 OWN_DEBUG_IMAGES = "/localization/comparison"
 DEPTH_NAME = re.compile(r"depth|disparity", re.IGNORECASE)

@@ -11,12 +11,11 @@ from geometry_msgs.msg import PoseWithCovarianceStamped
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
-from appearance_loc.recordings.robot_history import RobotHistory
 from appearance_loc.recordings.stamps import stamp_of
-from appearance_loc.recordings.tf_history import frame_name
-from appearance_loc.recordings.timeline import MissingTransformError
-from appearance_loc.recordings.transform import Transform
-from appearance_loc.ros.localization.trust import DOUBT
+from appearance_loc.recordings.tf.robot_history import RobotHistory
+from appearance_loc.recordings.tf.timeline import MissingTransformError
+from appearance_loc.recordings.tf.transform import Transform
+from appearance_loc.recordings.tf.tree import frame_name
 from appearance_loc.ros.messages import planar_covariance
 
 MAX_VARIANCE = 1e6
@@ -26,7 +25,7 @@ class Hint(NamedTuple):
     """`odometry` is where odometry had the robot when it stood at `pose`, if that is known."""
 
     pose: Pose
-    covariance: Floats = DOUBT
+    covariance: Floats = np.zeros((3, 3))  # unknown
     odometry: Pose | None = None
 
     def moved_to(self, odometry: Pose | None) -> Pose:
@@ -50,9 +49,8 @@ def hint_from(message: PoseWithCovarianceStamped, history: RobotHistory, trackin
         raise InputError("it is the origin without a covariance, which is Nav2's placeholder")
     if not covariance.any() and tracking:
         raise InputError("it has no covariance, and the robot is already localized")
-    variances = np.diag(covariance)
-    usable = np.diag(np.where(variances > 0, variances, np.diag(DOUBT)))
-    return Hint(transform.planar(), usable, _odometry_near(history, stamp_of(message.header.stamp)))
+    odometry = _odometry_near(history, stamp_of(message.header.stamp))
+    return Hint(transform.planar(), covariance, odometry)
 
 
 def _odometry_near(history: RobotHistory, stamp: float) -> Pose | None:

@@ -15,17 +15,16 @@ from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Status
 from appearance_loc.localization.localizer import Localizer
-from appearance_loc.mapping.map import Map
+from appearance_loc.map.map import Map
 from appearance_loc.mapping.map_file import load_map
 from appearance_loc.ros import diagnostics
-from appearance_loc.ros.bond import Bond
 from appearance_loc.ros.camera_feed import CameraFeed
-from appearance_loc.ros.footprint import Footprint
-from appearance_loc.ros.lifecycle import ManagedNode
+from appearance_loc.ros.lifecycle import Bond, ManagedNode
 from appearance_loc.ros.localization.amcl_interface import serve_amcl_requests
 from appearance_loc.ros.localization.hints import Hint
 from appearance_loc.ros.localization.pipeline import Pipeline
-from appearance_loc.ros.localization.replay import relay_recorded_tf
+from appearance_loc.ros.localization.tf_relay import relay_recorded_tf
+from appearance_loc.ros.markers import Footprint
 from appearance_loc.ros.parameters import declare_settings
 from appearance_loc.ros.worker import Worker, every
 

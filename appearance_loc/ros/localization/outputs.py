@@ -15,7 +15,7 @@ from std_msgs.msg import Header
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.estimate import Comparison, Estimate, Status
+from appearance_loc.localization.estimate import Comparison, Estimate, Status, tinted
 from appearance_loc.ros.messages import LATCHED, covariance_message, pose_message
 from appearance_loc.ros.worker import every
 
@@ -27,7 +27,6 @@ except ImportError:
 PATH_LENGTH = 1000
 PATH_STEP = 0.05
 PATH_PERIOD = 0.5
-OUTLIER_TINT = np.array([0, 0, 255], np.uint8)
 
 
 class Outputs:
@@ -89,8 +88,5 @@ class Outputs:
 
 def _side_by_side(comparison: Comparison) -> Bytes:
     """(2 * rows, columns, 3) BGR: the live strip with red outliers, over the map's."""
-    live, expected = (
-        np.dstack([strip] * 3) for strip in (comparison.live, comparison.reconstruction)
-    )
-    live[comparison.outliers] = live[comparison.outliers] // 2 + OUTLIER_TINT // 2
-    return np.vstack([live, expected])
+    live = tinted(comparison.live, comparison.outliers)[..., ::-1]
+    return np.vstack([live, np.dstack([comparison.reconstruction] * 3)])

@@ -15,15 +15,14 @@ from appearance_loc.frames import Frame
 from appearance_loc.localization.estimate import Estimate, Status
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
-from appearance_loc.recordings.images import from_message
+from appearance_loc.recordings.images.sources import from_message
 from appearance_loc.recordings.stamps import stamp_of
 from appearance_loc.ros.camera_feed import ImageMessage
-from appearance_loc.ros.localization.correction import Correction
-from appearance_loc.ros.localization.frame_order import FrameOrder, Order
 from appearance_loc.ros.localization.freeze import FreezeWatch
 from appearance_loc.ros.localization.hints import Hint
+from appearance_loc.ros.localization.inputs import FrameOrder, Order, PatientLookup
+from appearance_loc.ros.localization.map_to_odom import Correction
 from appearance_loc.ros.localization.outputs import Outputs
-from appearance_loc.ros.localization.patience import PatientLookup
 from appearance_loc.ros.localization.trust import Trust
 from appearance_loc.ros.messages import now, shifted
 from appearance_loc.ros.robot_feed import RobotFeed

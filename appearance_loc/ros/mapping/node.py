@@ -16,10 +16,10 @@ from appearance_loc.files import check_writable
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
 from appearance_loc.ros import diagnostics
 from appearance_loc.ros.camera_feed import CameraFeed, ImageMessage
-from appearance_loc.ros.footprint import Footprint
 from appearance_loc.ros.mapping.build import MapBuild
 from appearance_loc.ros.mapping.pairing import Pairing
 from appearance_loc.ros.mapping.recorder import Recorder
+from appearance_loc.ros.markers import Footprint
 from appearance_loc.ros.messages import clock_is_published
 from appearance_loc.ros.parameters import NODE_OPTIONS, declare_settings
 from appearance_loc.ros.robot_feed import RobotFeed

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from appearance_loc.frames import Frame
-from appearance_loc.recordings.images import from_message
-from appearance_loc.recordings.robot_history import RobotHistory
+from appearance_loc.recordings.images.sources import from_message
 from appearance_loc.recordings.stamps import stamp_of
-from appearance_loc.recordings.timeline import MissingTransformError
+from appearance_loc.recordings.tf.robot_history import RobotHistory
+from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.ros.camera_feed import ImageMessage
 
 USUAL_WAIT = 1.0

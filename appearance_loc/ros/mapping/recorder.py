@@ -10,7 +10,7 @@ from pathlib import Path
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose, wrap_angle
-from appearance_loc.recordings.folder_writer import FolderWriter
+from appearance_loc.recordings.folder.writer import FolderWriter
 from appearance_loc.ros.camera_feed import ImageMessage
 from appearance_loc.ros.worker import Worker
 

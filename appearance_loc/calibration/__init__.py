@@ -1,0 +1,1 @@
+"""A drive in, a camera out."""

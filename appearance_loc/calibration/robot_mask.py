@@ -1,0 +1,152 @@
+"""The robot's own parts: edges that stay put while it turns, and the plain areas within them."""
+
+from __future__ import annotations
+
+import math
+from itertools import pairwise
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy import ndimage
+
+from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.calibration.finding import Finding
+from appearance_loc.calibration.views import Views
+from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.unwrap import Unwrapper, same_shape
+from appearance_loc.errors import InputError
+from appearance_loc.frames import ArrayImage
+from appearance_loc.panorama.compass import best_turn, likeness, spectrum
+from appearance_loc.panorama.filters import neighbourhood_mean
+from appearance_loc.panorama.grid import StripGrid
+
+MOST_FRAMES = 64
+FAINT_EDGE = 0.03  # squared gradient of local contrast
+BORDER_PERSISTENCE, MIN_PERSISTENCE, CLEAR_PERSISTENCE = 0.6, 0.7, 0.86
+HEADING_BIN = math.radians(10)
+MIN_RUN_BINS, MIN_BINS, MIN_FRAMES = 3, 6, 30
+MIN_CLEAR_PIXELS, MIN_CLEAR_SHARE = 6, 0.15
+# Plain areas change this much less than the busy part of the scene.
+QUIET = 0.4
+MIN_ENCLOSED = 0.65
+GAP = 4  # pixels; a thin mast's edges are lost here and there against a busy scene
+MIN_DECK = 0.04  # of the view
+MAX_ROBOT = 0.75
+
+
+MIN_USABLE = 0.05
+
+
+def persistence(contrasts: Floats) -> Floats:
+    """For each pixel, 1 if an edge of the same direction crosses it in every strip, down to 0."""
+    chosen = contrasts[:: len(contrasts) // MOST_FRAMES + 1]
+    total = np.zeros((*contrasts.shape[1:], 2), np.float32)
+    for contrast in chosen:
+        across = (np.roll(contrast, -1, axis=1) - np.roll(contrast, 1, axis=1)) / 2
+        down = np.gradient(contrast, axis=0)
+        tensor = neighbourhood_mean(cv2.merge([across**2, down**2, 2 * across * down]), 3)
+        upright, level, diagonal = cv2.split(tensor)
+        total += cv2.merge([upright - level, diagonal]) / (upright + level + FAINT_EDGE)[..., None]
+    return np.linalg.norm(total, axis=-1) / len(chosen)
+
+
+def compass_turns(views: Views, persistent: Floats) -> Floats:
+    """(n - 1,) radians from each view to the next, judged mostly by what is not the robot."""
+    weights = ((1.05 - persistent) ** 2).astype(np.float32)
+    spectra = (spectrum(contrast * weights) for contrast in views.contrasts)
+    return np.array([best_turn(likeness(*pair))[0] for pair in pairwise(spectra)])
+
+
+def robot_parts(views: Views, persistent: Floats, turns: Floats) -> Mask | None:
+    """The robot's pixels, or None if the views do not turn enough to tell it from a corridor."""
+    turning = _one_per_heading(views.runs, turns)
+    if len(turning) < MIN_BINS or len(views.runs) < MIN_FRAMES:
+        return None
+    persistent = np.minimum(persistent, persistence(views.contrasts[turning]))
+    edges = _edges(persistent)
+    # Around a large area a fainter edge will do: a deck may be nearly as grey as the floor.
+    deck = _enclosed(views, persistent > BORDER_PERSISTENCE, MIN_DECK * views.valid.sum())
+    outline = _grown(edges | deck | _enclosed(views, _grown(edges, 1), 0), GAP + 1)
+    robot = ~_grown(~outline, GAP) & views.valid
+    return robot if robot.sum() < MAX_ROBOT * views.valid.sum() else None
+
+
+def _edges(persistent: Floats) -> Mask:
+    """Patches that are clearly persistent in good part. A corridor's lines are only fairly so."""
+    labels, _ = ndimage.label(persistent > MIN_PERSISTENCE, np.ones((3, 3)))
+    clear = np.bincount(labels.ravel(), (persistent > CLEAR_PERSISTENCE).ravel())
+    kept = clear >= np.maximum(MIN_CLEAR_PIXELS, MIN_CLEAR_SHARE * np.bincount(labels.ravel()))
+    return kept[labels]
+
+
+def _one_per_heading(runs: Integers, turns: Floats) -> Integers:
+    """From each run that turns, one view for each of its headings."""
+    bins = np.round(np.append(0, np.cumsum(turns)) % math.tau / HEADING_BIN)
+    frames = (np.flatnonzero(runs == run) for run in np.unique(runs))
+    firsts = [each[np.unique(bins[each], return_index=True)[1]] for each in frames]
+    return np.array([i for each in firsts if len(each) >= MIN_RUN_BINS for i in each], int)
+
+
+def _enclosed(views: Views, edges: Mask, min_pixels: float) -> Mask:
+    """Quiet areas that end at the edges. A plain ceiling fades into the scene instead."""
+    activity = views.contrasts[:: len(views.contrasts) // MOST_FRAMES + 1].std(axis=0)
+    quiet = cv2.medianBlur(activity, 5) < QUIET * np.percentile(activity[views.valid], 90)
+    labels, count = ndimage.label(quiet & views.valid & ~_grown(edges, 1))
+    near = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(int)
+    border = (labels == 0) & views.valid
+    closed = np.bincount(near[border & _grown(edges, 3)], minlength=count + 1)
+    inside = closed > MIN_ENCLOSED * np.bincount(near[border], minlength=count + 1)
+    inside &= np.bincount(labels.ravel()) >= min_pixels
+    inside[0] = False
+    return _grown(inside[labels], 4) & (inside[labels] | _grown(edges, 3))
+
+
+def _grown(mask: Mask, pixels: int) -> Mask:
+    return neighbourhood_mean(mask.astype(np.float32), 2 * pixels + 1) > 1e-3
+
+
+def drawn_parts(path: Path, views: Views) -> Mask:
+    """The dark pixels of a mask file, on the views' grid."""
+    picture = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) if path.is_file() else None
+    if picture is None:
+        raise InputError(f"mask_file {path} is missing, or is no picture")
+    if not same_shape(ArrayImage(picture).size, views.camera.size):
+        sizes = "{}x{}, but the camera's pictures are {}x{}"
+        raise InputError(
+            f"mask_file {path} is " + sizes.format(*picture.shape[::-1], *views.camera.size)
+        )
+    height, width = picture.shape
+    pixels, _ = views.camera.pixels(views.grid.directions())
+    places = ((pixels + 0.5) * (width, height) / views.camera.size).astype(int)
+    x, y = np.moveaxis(np.clip(places, 0, (width - 1, height - 1)), -1, 0)
+    return (picture[y, x] <= picture.max() // 2) & views.valid
+
+
+def robot_lead(robot: Mask | None, views: Views, camera: Camera) -> float:
+    """The robot's share of what `camera` sees above the horizon, less its share below."""
+    if robot is None:
+        return 0.0
+    heights = camera.directions(views.camera.pixels(views.grid.directions())[0])[..., 2]
+    halves = [robot[views.valid & (sign * heights > 0)] for sign in (1, -1)]
+    above, below = (half.sum() / max(half.size, 1) for half in halves)
+    return float(above - below)
+
+
+def usable_mask(robot: Mask | None, views: Views, camera: Camera, grid: StripGrid) -> Finding[Mask]:
+    """What `camera` sees on `grid`, less the `robot`, which is on the views' grid."""
+    seen = Unwrapper(camera, grid).valid
+    if robot is None:
+        return Finding(
+            seen,
+            "Robot in view: nothing masked. The drive cannot tell without more turns.",
+            False,
+        )
+    pixels, _ = camera.pixels(grid.directions())
+    x, y = np.moveaxis(np.rint(views.positions(views.camera.directions(pixels))).astype(int), -1, 0)
+    mask = seen & ~robot[np.clip(y, 0, views.grid.rows - 1), x % views.grid.columns]
+    if mask.mean() < MIN_USABLE:
+        raise InputError("almost nothing of the view is left; check mask_file and elevations")
+    share = 1 - mask.sum() / seen.sum()
+    found = f"{share:.1%} of the panorama is masked" if share else "nothing to mask"
+    return Finding(mask, f"Robot in view: {found}.")

@@ -1,0 +1,105 @@
+"""Which pixel of a camera's picture looks in which direction."""
+
+from __future__ import annotations
+
+import dataclasses
+import typing
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from appearance_loc.arrays import Floats, Mask
+from appearance_loc.camera.models import Band, DualFisheye, Ring
+from appearance_loc.errors import InputError
+
+Projection = Band | Ring | DualFisheye
+PROJECTIONS: dict[str, type[Projection]] = {
+    kind.__name__: kind for kind in (Band, Ring, DualFisheye)
+}
+FLAGS = ("mirrored", "upside_down", "dark_surround")
+MIN_SIDE = 4
+
+
+Record = TypeVar("Record")
+
+MAX_MAGNITUDE = 1e6
+
+
+@dataclass(frozen=True)
+class Camera:
+    """A projection, and which way round its picture is.
+
+    Pixels are (column, row) in a picture of `size`, with (0, 0) at the first pixel's centre.
+
+    Attributes:
+        upside_down: The camera is rolled by half a turn about its +x.
+        dark_surround: The picture is black outside its circles, which other cameras' are not.
+    """
+
+    projection: Projection
+    mirrored: bool = False
+    upside_down: bool = False
+    dark_surround: bool = False
+
+    def __post_init__(self) -> None:
+        if min(self.size) < MIN_SIDE:
+            raise InputError("a {}x{} picture is too small to hold a panorama".format(*self.size))
+
+    @property
+    def model(self) -> str:
+        return self.projection.model
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.projection.size
+
+    def pixels(self, directions: Floats) -> tuple[Floats, Mask]:
+        """(..., 2) pixels for (..., 3) unit vectors, and which of them the picture holds.
+
+        A direction that it does not hold gets a pixel at the edge of what it does.
+        """
+        pixels, seen = self.projection.pixels(directions * self._signs)
+        return pixels, seen & np.all((pixels >= -0.5) & (pixels + 0.5 <= self.size), axis=-1)
+
+    def directions(self, pixels: Floats) -> Floats:
+        """(..., 3) unit vectors for (..., 2) pixels."""
+        return self.projection.directions(pixels) * self._signs
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": type(self.projection).__name__, **dataclasses.asdict(self)}
+
+    @classmethod
+    def from_dict(cls, values: Any) -> Camera:
+        """Raises InputError for anything that `to_dict` could not have written."""
+        if not isinstance(values, dict) or str(values.get("kind")) not in PROJECTIONS:
+            raise InputError("the camera is of no known kind")
+        projection: Any = record_from(PROJECTIONS[values["kind"]], values.get("projection"))
+        return cls(projection, *(value_from(bool, values.get(flag), flag) for flag in FLAGS))
+
+    @property
+    def _signs(self) -> Floats:
+        reversed_columns = self.mirrored != self.upside_down
+        return np.array([1.0, -1.0 if reversed_columns else 1.0, -1.0 if self.upside_down else 1.0])
+
+
+def record_from(kind: type[Record], values: Any) -> Record:
+    """A dataclass or named tuple, from a dict with exactly its fields."""
+    hints = typing.get_type_hints(kind)
+    if not isinstance(values, dict) or set(values) != set(hints):
+        raise InputError(f"the {kind.__name__} must have the fields {', '.join(hints)}")
+    return kind(**{name: value_from(hints[name], values[name], name) for name in hints})
+
+
+def value_from(hint: Any, value: Any, name: str) -> Any:
+    """`value` as a bool, int, float, str, or a tuple of one of these."""
+    items = typing.get_args(hint)
+    if items:
+        if isinstance(value, list | tuple) and (... in items or len(value) == len(items)):
+            return tuple(value_from(items[0], item, name) for item in value)
+    elif hint in (bool, str):
+        if type(value) is hint:
+            return value
+    elif type(value) is not bool and isinstance(value, hint | int) and abs(value) < MAX_MAGNITUDE:
+        return hint(value)
+    raise InputError(f"the camera's {name} has a value that it cannot have")

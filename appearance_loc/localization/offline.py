@@ -1,0 +1,39 @@
+"""Localizes every frame of a recording."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator
+
+from appearance_loc.errors import InputError, UnreadableImageError
+from appearance_loc.frames import Drive, Frame
+from appearance_loc.localization.estimate import Estimate
+from appearance_loc.localization.localizer import DEFAULTS, Localizer
+from appearance_loc.localization.tracker import Tracker
+from appearance_loc.map.map import Map
+from appearance_loc.parallel import Progress, silently
+from appearance_loc.settings.localization import LocalizationSettings
+
+
+def localize_drive(
+    map: Map,
+    drive: Drive,
+    settings: LocalizationSettings = DEFAULTS,
+    single_frame: bool = False,
+    progress: Progress = silently,
+) -> Iterator[tuple[Frame, Estimate | None]]:
+    """Each frame with its estimate, or with None if it is unreadable."""
+    localizer = Localizer(map, settings)
+    place = localizer.locate if single_frame else Tracker(localizer).update
+    placed, fault = False, "it is empty"
+    for frame in progress(drive.frames(map.calibration.delay), "Localizing", len(drive)):
+        try:
+            estimate = place(dataclasses.replace(frame, pose=None))
+        except UnreadableImageError as error:
+            fault = str(error)
+            yield frame, None
+        else:
+            placed = True
+            yield frame, estimate
+    if not placed:
+        raise InputError(f"{drive.name} has no readable frame: {fault}")

@@ -1,0 +1,95 @@
+"""Everything that localization knows of a building."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from appearance_loc.arrays import Floats, Integers
+from appearance_loc.camera.calibration import Calibration
+from appearance_loc.geometry import Pose
+from appearance_loc.map.keyframe import Keyframe
+from appearance_loc.map.region import Region
+from appearance_loc.panorama.appearance import ViewMask
+from appearance_loc.panorama.grid import STRIP, StripGrid
+from appearance_loc.settings.mapping import MappingSettings
+
+MOST_KEYFRAMES = 200_000  # 16 km of driving at the default spacing
+
+# One row of a map's self-test: a keyframe, localized with those around it hidden from the search.
+TRIAL = np.dtype(
+    [
+        ("keyframe", "<i8"),
+        ("gap", "<f8"),  # metres to the nearest keyframe that was not hidden
+        ("error", "<f8", (3,)),  # x, y (m) and yaw (rad) of the best match
+        ("covariance", "<f8", (3, 3)),  # what alignment claimed for that error
+        ("interpolation_error", "<f8", (2,)),  # x and y before parallax
+        ("support", "<f8"),  # how much of the map's view agreed with the frame, from 0 to 1
+        ("bits", "<f8"),  # the description length that the match saved
+        ("rival", "<i8"),  # the keyframe of the best match with the whole place hidden, or -1
+        ("rival_support", "<f8"),
+        ("rival_bits", "<f8"),
+        ("impostor_support", "<f8"),  # of the best match for the frame turned upside down
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Map:
+    """Keyframes, their eigenspaces, and the camera that they were made with.
+
+    Attributes:
+        trials: Structured, of dtype `TRIAL`. Status and covariance are calibrated from them.
+        notes: What mapping found, as lines for the user.
+    """
+
+    calibration: Calibration
+    settings: MappingSettings
+    keyframes: tuple[Keyframe, ...]
+    regions: tuple[Region, ...]
+    trials: Floats = field(default_factory=lambda: np.zeros(0, TRIAL))
+    notes: tuple[str, ...] = ()
+    grid: StripGrid = STRIP
+
+    @cached_property
+    def poses(self) -> Floats:
+        """(keyframes, 3) x, y and yaw of the camera."""
+        return np.array([keyframe.pose for keyframe in self.keyframes], float)
+
+    @cached_property
+    def mask(self) -> ViewMask:
+        return ViewMask(self.grid, self.calibration.mask)
+
+    def keyframes_within(self, pose: Pose, metres: float) -> Integers:
+        return np.array(self._tree.query_ball_point(pose[:2], metres), int)
+
+    def nearest_keyframe(self, pose: Pose) -> int:
+        return int(self._tree.query(pose[:2])[1])
+
+    @cached_property
+    def _tree(self) -> cKDTree:
+        return cKDTree(self.poses[:, :2])
+
+
+def describe(map: Map) -> list[str]:
+    width, depth = np.ptp(map.poses[:, :2], axis=0)
+    axes, method = map.settings.axes, map.settings.embedding
+    facts = [
+        ("keyframes", f"{len(map.keyframes)}, over {width:.1f} x {depth:.1f} m"),
+        ("eigenspaces", f"{len(map.regions)}, of up to {axes} axes, embedded by {method}"),
+        ("self-test", _self_test(map)),
+    ]
+    return [*(f"{name:<12} {fact}" for name, fact in facts), *map.notes]
+
+
+def _self_test(map: Map) -> str:
+    if not len(map.trials):
+        return "none was possible, so no pose will be ok; drive farther"
+    errors = np.hypot(*map.trials["error"][:, :2].T)
+    return (
+        f"{len(errors)} held-out frames, median error {np.median(errors):.3f} m, "
+        f"{np.mean(errors <= 0.5):.0%} within 0.5 m"
+    )

@@ -1,1 +1,0 @@
-"""What the mapping drive tells about the camera, and about its own poses."""

@@ -1,0 +1,79 @@
+"""Which strips become keyframes, and what is learnt about each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from appearance_loc.arrays import Floats, Integers
+from appearance_loc.errors import InputError
+from appearance_loc.geometry import Pose
+from appearance_loc.map.keyframe import Keyframe
+from appearance_loc.map.map import MOST_KEYFRAMES
+from appearance_loc.mapping.people import without_people
+from appearance_loc.mapping.ranges import LONGEST_BASELINE, choose_neighbours, learn_ranges
+from appearance_loc.mapping.strips import MAX_LIGHTS, OTHER_LIGHT, Strips, change_of_light, shading
+from appearance_loc.panorama.appearance import Appearance, ViewMask
+from appearance_loc.parallel import Progress, in_parallel
+
+CACHED_VIEWS = 64
+SAME_PLACE = 0.9  # of the spacing, so that rounding never makes neighbours one place
+
+
+def choose_keyframes(
+    strips: Strips, known: Sequence[Keyframe], mask: ViewMask, spacing: float
+) -> Integers:
+    """The strips that show a new place, or a known one under another light."""
+    poses = np.array([*(keyframe.pose for keyframe in known), *strips.poses])
+    tree, first = cKDTree(poses[:, :2]), len(known)
+    kept = np.arange(len(poses)) < first
+
+    def light(number: int) -> Floats:
+        strip = known[number].view if number < first else strips.pixels[number - first]
+        return shading(strip, poses[number, 2], mask)
+
+    for number in range(first, len(poses)):
+        near = tree.query_ball_point(poses[number, :2], SAME_PLACE * spacing)
+        near = [each for each in near if kept[each]]
+        if not near:
+            kept[number] = True
+        elif len(near) < MAX_LIGHTS:
+            own = light(number)
+            kept[number] = all(change_of_light(own, light(each)) > OTHER_LIGHT for each in near)
+    if kept.sum() > MOST_KEYFRAMES:
+        raise InputError(
+            f"the map would have {kept.sum()} keyframes, over the limit of {MOST_KEYFRAMES}; "
+            "raise keyframe_spacing"
+        )
+    return np.flatnonzero(kept[first:])
+
+
+def learn_keyframes(
+    strips: Strips, chosen: Integers, mask: ViewMask, robust: bool, progress: Progress
+) -> list[Keyframe]:
+    """The `chosen` strips, each with its ranges and, if `robust`, without its people."""
+    positions = strips.poses[:, :2]
+    tree = cKDTree(positions)
+
+    @lru_cache(CACHED_VIEWS)
+    def view(number: int) -> Appearance:
+        return Appearance(strips.pixels[number], mask)
+
+    def keyframe(number: int) -> Keyframe:
+        pose, own = Pose(*strips.poses[number].tolist()), view(number)
+        near = np.sort(tree.query_ball_point(positions[number], LONGEST_BASELINE))
+        near = near[choose_neighbours(positions[near] - positions[number])]
+        strip, outliers = own.grey, np.zeros_like(mask.descriptor)
+        if not len(near):
+            return Keyframe.pack(pose, strip, np.zeros(outliers.shape), outliers)
+        neighbours = [view(each) for each in near]
+        offsets = [pose.motion_to(Pose(*strips.poses[each])) for each in near]
+        levels, motions = learn_ranges(own, neighbours, offsets)
+        if robust and not strips.from_pause[number]:
+            strip, levels, outliers = without_people(own, neighbours, motions, levels)
+        return Keyframe.pack(pose, strip, levels, outliers)
+
+    return list(progress(in_parallel(keyframe, chosen), "Learning ranges", len(chosen)))

@@ -1,0 +1,140 @@
+"""A new map localizes its own frames, which tells how far it can be trusted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from appearance_loc.arrays import Floats
+from appearance_loc.errors import InputError, UnreadableImageError
+from appearance_loc.frames import Drive, Frame
+from appearance_loc.geometry import Pose, difference, wrap_angle
+from appearance_loc.localization.candidates import Window
+from appearance_loc.localization.confidence import NEAR_MISS
+from appearance_loc.localization.localizer import DEFAULTS, Localizer
+from appearance_loc.localization.match import same_place
+from appearance_loc.localization.matcher import Matcher
+from appearance_loc.map.map import TRIAL, Map
+from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.parallel import Progress, silently
+
+HELD_OUT = 0.25  # metres around the frame: about as far as a robot strays from its path
+WHOLE_PLACE = 2.0  # metres
+TRIALS, TRIAL_EVERY = 120, 20  # at least; keyframes, in a large map
+
+
+SAMPLES = 16
+# A look-alike misplaces a few frames. Another map frame misplaces nearly all that are recognized.
+FEWEST_MISPLACED, MISPLACED_PER_PLACED = 3, 3
+
+
+def self_test(map: Map, progress: Progress = silently) -> Floats:
+    """Rows of `TRIAL`, spread evenly over the keyframes."""
+    matcher, total = Matcher(map, DEFAULTS), len(map.keyframes)
+    count = min(max(TRIALS, total // TRIAL_EVERY), total)
+    numbers = progress((each * total // count for each in range(count)), "Testing the map", count)
+    rows = [row for number in numbers if (row := _trial(map, matcher, number))]
+    return np.array(rows, TRIAL)
+
+
+def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
+    """A row of `TRIAL`, unless nothing is left to match."""
+    truth, live = map.keyframes[number].pose, Appearance(map.keyframes[number].view, map.mask)
+    held_out, place = (
+        map.keyframes_within(truth, HELD_OUT),
+        map.keyframes_within(truth, WHOLE_PLACE),
+    )
+    others = matcher.without(held_out)
+    if not (matches := others.matches(live)):
+        return None
+    if not same_place(matches[0].pose, truth):
+        at_home = others.matches(live, Window(truth, HELD_OUT, 0.0))
+        matches += [each for each in at_home if each.bits < matches[0].bits]  # outshone by a twin
+    # Twins are the tracker's business. The errors wanted here are those of the right place.
+    best = next((each for each in matches if same_place(each.pose, truth)), matches[0])
+    elsewhere = matcher.without(place).matches(live)
+    rival = next((each for each in elsewhere if not same_place(each.pose, truth, NEAR_MISS)), None)
+    impostors = matcher.matches(_upside_down(live))
+    return (
+        number,
+        np.delete(np.hypot(*(map.poses[:, :2] - truth[:2]).T), held_out).min(),
+        difference(truth, best.pose),
+        best.covariance,
+        difference(truth, best.interpolated)[:2],
+        best.support.score,
+        best.bits,
+        *((rival.keyframe, rival.support.score, rival.bits) if rival else (-1, 0.0, 0.0)),
+        max((each.support.score for each in impostors), default=0.0),
+    )
+
+
+def _upside_down(live: Appearance) -> Appearance:
+    """A place that is nowhere in the building, yet has all of its textures."""
+    rows = np.flatnonzero(live.mask.fine.any(axis=1))
+    strip = live.grey.copy()
+    strip[rows] = strip[rows[::-1]]
+    return Appearance(strip, live.mask)
+
+
+def compare_drives(
+    map: Map,
+    drives: Sequence[Drive],
+    first_keyframes: Sequence[int],
+    refuse: bool,
+    progress: Progress,
+) -> list[str]:
+    """Drives must share the map's frame, so each is localized in the keyframes before its own.
+
+    A drive that disagrees raises InputError, or only gets a note if not `refuse`.
+    """
+    later = [(drive, first) for drive, first in zip(drives, first_keyframes, strict=True) if first]
+    if not later:
+        return []
+    localizer, notes = Localizer(map), []
+    for drive, first in progress(later, "Comparing drives", len(later)):
+        if fault := _disagreement(localizer.before(first), drive):
+            if refuse:
+                raise InputError(f"{fault} (or set check_poses to false)")
+            notes.append(f"WARNING: {fault}.")
+    return notes
+
+
+def _disagreement(earlier: Localizer, drive: Drive) -> str | None:
+    """What is wrong, if `earlier` recognizes the drive's frames away from their own poses."""
+    placed, misplaced = 0, []
+    for frame, stated, found in _recognized(earlier, drive):
+        if math.isnan(stated.yaw):
+            stated = stated._replace(yaw=found[0].yaw)
+        if any(same_place(stated, pose) for pose in found):
+            placed += 1
+        else:
+            misplaced.append((frame.name, stated, found[0]))
+    if len(misplaced) < max(FEWEST_MISPLACED, MISPLACED_PER_PLACED * placed):
+        return None
+    name, stated, seen = misplaced[len(misplaced) // 2]
+    gap, turn = stated.distance_to(seen), abs(math.degrees(wrap_angle(seen.yaw - stated.yaw)))
+    return (
+        f"{drive.name} seems to have another map frame or camera mount than the drives before it: "
+        f"frame {name} is posed at ({stated.x:.2f}, {stated.y:.2f}), but shows "
+        f"({seen.x:.2f}, {seen.y:.2f}), {gap:.1f} m and {turn:.0f} degrees away"
+    )
+
+
+def _recognized(earlier: Localizer, drive: Drive) -> Iterator[tuple[Frame, Pose, list[Pose]]]:
+    """Of an even sample, the frames that match convincingly: their poses, stated and found."""
+    frames = drive.frames(earlier.map.calibration.delay)
+    for frame in islice(frames, 0, None, max(len(drive) // SAMPLES, 1)):
+        if frame.pose is None:
+            continue
+        try:
+            matches = earlier.matcher.matches(earlier.look(frame))
+        except UnreadableImageError:
+            continue
+        mount = earlier.mount(frame)
+        convincing = filter(earlier.confidence.is_sufficient, matches)
+        if found := [earlier.measure(match, mount)[0] for match in convincing]:
+            yield frame, frame.pose, found

@@ -1,0 +1,115 @@
+"""Every frame of a recording without its people, and their masks, as files."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+from collections.abc import Container, Iterator
+from pathlib import Path, PureWindowsPath
+
+import cv2
+import numpy as np
+
+from appearance_loc.arrays import Bytes
+from appearance_loc.errors import InputError, UnreadableImageError
+from appearance_loc.frames import Drive
+from appearance_loc.papers.background.model import Background
+from appearance_loc.parallel import Progress, silently
+
+FEWEST_FRAMES = 5
+LEARNING_FRAMES = 128
+NUMBER_WIDTH = 6
+ENDINGS = (".mask.png", ".png")  # in this order, a picture is never there without its mask
+MOVING = 0.5  # of the picture's own texture; no change of light leaves that much unexplained
+
+log = logging.getLogger(__name__)
+
+
+def write_backgrounds(drive: Drive, folder: Path, axes: int, progress: Progress = silently) -> int:
+    """Write `<stem>.png` and `<stem>.mask.png`, for all frames or none. Returns how many."""
+    names = [frame.name for frame in drive.frames()]
+    stems = _stems(names)
+    _check_folder(folder, stems, {Path(drive.name, name).parent for name in names})
+    # Drafts lie on the folder's own file system, so that they are moved and not copied.
+    with tempfile.TemporaryDirectory(prefix=".background-", dir=_nearest_folder(folder)) as name:
+        drafts, written = Path(name), []
+        background = _learn(drive, axes, progress)
+        everything = _pictures(drive, range(len(drive)))
+        for index, picture in progress(everything, "Separating", len(drive)):
+            clean, mask = background.separate(picture)
+            for ending, pixels in zip(ENDINGS, (mask * np.uint8(255), clean), strict=True):
+                (drafts / (stems[index] + ending)).write_bytes(cv2.imencode(".png", pixels)[1].data)
+            written.append(stems[index])
+        folder.mkdir(parents=True, exist_ok=True)
+        for file in (stem + ending for stem in written for ending in ENDINGS):
+            (drafts / file).replace(folder / file)
+    if skipped := len(drive) - len(written):
+        log.warning("skipped %d of %d frames, which cannot be read", skipped, len(drive))
+    return len(written)
+
+
+def _learn(drive: Drive, axes: int, progress: Progress) -> Background:
+    chosen = set(np.linspace(0, len(drive) - 1, LEARNING_FRAMES).round().astype(int).tolist())
+
+    def pictures() -> Iterator[Bytes]:
+        count = 0
+        for _, picture in progress(_pictures(drive, chosen), "Learning", len(chosen)):
+            count += 1
+            yield picture
+        if count < FEWEST_FRAMES:
+            raise InputError(
+                f"too few frames: {drive.name} has {count} that can be read, "
+                f"and telling people from the background takes {FEWEST_FRAMES}"
+            )
+
+    background = Background(pictures, axes)
+    if background.unrest() > MOVING:
+        log.warning("the camera of %s seems to move; backgrounds need one that stands", drive.name)
+    return background
+
+
+def _pictures(drive: Drive, chosen: Container[int]) -> Iterator[tuple[int, Bytes]]:
+    """The readable frames among those with the `chosen` numbers."""
+    size = None
+    for index, frame in enumerate(drive.frames()):
+        if index not in chosen:
+            continue
+        try:
+            picture = frame.image.colour()
+        except UnreadableImageError:
+            continue
+        height, width = picture.shape[:2]
+        size = size or f"{width}x{height}"
+        if size != f"{width}x{height}":
+            raise InputError(f"frame {frame.name} is {width}x{height}, but earlier ones are {size}")
+        yield index, picture
+
+
+def _stems(names: list[str]) -> list[str]:
+    """A file's stem, or a frame's number padded so that the outputs sort in order."""
+    stems, owners = [], dict[str, str]()
+    for name in names:
+        stem = name.zfill(NUMBER_WIDTH) if name.isdigit() else PureWindowsPath(name).stem
+        for file in (stem + ending for ending in ENDINGS):
+            if owners.setdefault(file, name) != name:
+                raise InputError(f"frames {owners[file]} and {name} would both write {file}")
+        stems.append(stem)
+    return stems
+
+
+def _check_folder(folder: Path, stems: list[str], sources: set[Path]) -> None:
+    """Earlier results may be replaced; recordings and other pictures may not."""
+    if not _nearest_folder(folder).is_dir():
+        raise InputError(f"cannot write into {folder}: {_nearest_folder(folder)} is not a folder")
+    if folder.resolve() in {source.resolve() for source in sources}:
+        raise InputError(f"{folder} holds the recording; choose a folder of its own for -o")
+    present = {entry.name: entry for entry in folder.glob("*")}
+    stem_set = set(stems)
+    for name, entry in present.items():
+        ours = entry.suffix == ".png" and f"{entry.stem}.mask.png" in present
+        if entry.stem in stem_set and not ours:
+            raise InputError(f"{folder} already holds {name}; choose a folder of its own for -o")
+
+
+def _nearest_folder(path: Path) -> Path:
+    return next(each for each in (path, *path.absolute().parents) if each.exists())

@@ -1,0 +1,1 @@
+"""A folder of images with its poses.csv."""

@@ -1,0 +1,252 @@
+"""The text of poses.csv, as people and spreadsheets save it: header, rows and cells."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import logging
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from appearance_loc.errors import InputError
+from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES
+from appearance_loc.recordings.limits import MAX_TABLE_BYTES, check_frame_count
+
+DELIMITERS = (",", ";", "\t", "|", " ")
+SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 1e-2, "mm": 1e-3}
+RADIANS = {"rad": 1.0, "radians": 1.0} | dict.fromkeys(["deg", "degrees", "°"], math.pi / 180)
+POSE, ODOMETRY, MOUNT = (
+    (f"{prefix}x", f"{prefix}y", f"{prefix}yaw") for prefix in ("", "odom_", "mount_")
+)
+UNITS: dict[str, dict[str, float]] = {"image": {}, "stamp": SECONDS} | {
+    name: RADIANS if name.endswith("yaw") else METRES for name in POSE + ODOMETRY + MOUNT
+}
+# Used only where no column has the proper name.
+OTHER_NAMES = {
+    "filename": "image",
+    "file_name": "image",
+    "file": "image",
+    "timestamp": "stamp",
+    "theta": "yaw",
+    "odom_theta": "odom_yaw",
+}
+BRACKETED_UNIT = re.compile(r"(.*?)\s*[(\[]\s*(.*?)\s*[)\]]")
+MAX_HEADER_LENGTH = 10_000
+
+
+MAX_TITLE_LINES = 100
+SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean|min|max):?", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
+
+
+FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
+NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
+BLANKS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
+SPACES = "[ '\u00a0\u2009\u202f\u2019]"
+PLAIN = re.compile(r"[+-]?(\d+([.,])?\d*|([.,])\d+)(e[+-]?\d+)?")
+GROUPED = re.compile(rf"[+-]?[1-9]\d{{0,2}}([.,]|{SPACES})\d{{3}}(\1\d{{3}})*(?!\1)([.,])\d+")
+SPACED = re.compile(rf"[+-]?[1-9]\d{{0,2}}({SPACES})\d{{3}}(\1\d{{3}})*")
+EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class Column(NamedTuple):
+    position: int
+    scale: float
+
+
+@dataclass(frozen=True)
+class Header:
+    """`columns` holds the known ones, under their proper names."""
+
+    delimiter: str
+    cells: list[str]
+    columns: dict[str, Column]
+
+
+def header_in(line: str) -> Header | None:
+    """The header, if `line` is one: if one of its cells says `image`."""
+    if len(line) > MAX_HEADER_LENGTH:
+        return None
+    for delimiter in DELIMITERS:
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        titles = [_name_and_unit(cell) for cell in cells]
+        names = {OTHER_NAMES.get(name, name) for name, _ in titles}
+        # A title is words between spaces too, and may well mention an image.
+        if "image" in names and (delimiter != " " or names <= UNITS.keys()):
+            return Header(delimiter, [cell.strip() for cell in cells], _columns(titles))
+    return None
+
+
+def _name_and_unit(cell: str) -> tuple[str, str]:
+    title, unit = cell.strip("#:\"' \t\u00a0\ufeff").lower(), ""
+    if bracketed := BRACKETED_UNIT.fullmatch(title):
+        title, unit = bracketed.groups()
+    title = re.sub(r"[\s.-]+", "_", title)
+    name, _, suffix = title.rpartition("_")
+    if not unit and suffix in UNITS.get(OTHER_NAMES.get(name, name), ()):
+        return name, suffix
+    return title, unit
+
+
+def _columns(titles: list[tuple[str, str]]) -> dict[str, Column]:
+    given = {name for name, _ in titles}
+    columns: dict[str, Column] = {}
+    for position, (name, unit) in enumerate(titles):
+        if OTHER_NAMES.get(name) not in given:
+            name = OTHER_NAMES.get(name, name)
+        if name not in UNITS:
+            continue
+        if name in columns:
+            raise InputError(f"two columns hold {name}; remove or rename one")
+        if unit and UNITS[name] and unit not in UNITS[name]:
+            raise InputError(f"{name} is in {unit!r}; use one of {', '.join(UNITS[name])}")
+        columns[name] = Column(position, UNITS[name].get(unit, 1.0))
+    return columns
+
+
+class TableRows:
+    """Iterates over (line number, cells), as the file was when it was opened."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lines = self._read_lines()
+        self._header_line, self.header = self._find_header()
+
+    def fault(self, line: int, cause: object) -> InputError:
+        return InputError(f"{self.path}, line {line}: {cause}")
+
+    def __iter__(self) -> Iterator[tuple[int, list[str]]]:
+        lines = itertools.islice(self._lines, self._header_line, None)
+        reader = csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True)
+        end = self._header_line
+        try:
+            for row in reader:
+                line, end = end + 1, self._header_line + reader.line_num
+                cells = [cell.strip() for cell in row]
+                if end > line and any(self._swallows_rows(cell) for cell in cells):
+                    raise self.fault(line, "a quotation mark is not closed")
+                if end == len(self._lines) and self._is_torn(cells):
+                    log.warning("%s, line %d: the last row is cut short; skipped", self.path, line)
+                elif not self._is_remark(cells):
+                    self._check_width(line, cells)
+                    yield line, cells
+        except csv.Error as error:
+            raise self.fault(end + 1, error) from None
+
+    def _read_lines(self) -> list[str]:
+        if self.path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{self.path} is past the limit of {MAX_TABLE_BYTES:,} bytes")
+        lines = []
+        with self.path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+            for count, line in enumerate(file):
+                check_frame_count(count, self.path)
+                lines.append(line.rstrip("\0\x1a"))  # A power loss leaves zeros at the end.
+        return lines
+
+    def _find_header(self) -> tuple[int, Header]:
+        """Of the first lines, the one that names the most columns. A title may name one, too."""
+        found = []
+        for line, text in enumerate(self._lines[:MAX_TITLE_LINES], start=1):
+            try:
+                if header := header_in(text):
+                    found.append((line, header))
+            except InputError as error:
+                raise self.fault(line, error) from None
+            except csv.Error:
+                continue
+        if not found:
+            raise InputError(
+                f"{self.path} has no header with an 'image' column, such as"
+                " image,stamp,x,y,yaw; it must be CSV, saved as UTF-8"
+            )
+        return max(found, key=lambda candidate: len(candidate[1].columns))
+
+    def _swallows_rows(self, cell: str) -> bool:
+        """A note may run over several lines, but not over ones that look like rows."""
+        separators = max(len(self.header.cells) - 1, 1)
+        return any(line.count(self.header.delimiter) >= separators for line in cell.split("\n")[1:])
+
+    def _is_torn(self, cells: list[str]) -> bool:
+        """Whether writing stopped within this last row, as it does when the disk fills up."""
+        if self._lines[-1].endswith("\n") or not any(cells):
+            return False
+        if len(cells) <= max(column.position for column in self.header.columns.values()):
+            return True
+        image_is_last = self.header.columns["image"].position == len(cells) - 1
+        return image_is_last and not cells[-1].lower().endswith(IMAGE_SUFFIXES)
+
+    def _is_remark(self, cells: list[str]) -> bool:
+        """An empty row, a comment, a line of text, a row of totals, or the header once more."""
+        filled = [cell for cell in cells if cell]
+        if not filled or cells == self.header.cells:
+            return True
+        first = filled[0]
+        is_text = len(filled) == 1 and not first.lower().endswith(IMAGE_SUFFIXES)
+        if is_text or SUMMARY.fullmatch(first):
+            return True
+        with suppress(OSError):
+            return first.startswith("#") and not (self.path.parent / first).exists()
+        return True  # Too long for a file's name.
+
+    def _check_width(self, line: int, cells: list[str]) -> None:
+        width = len(self.header.cells)
+        needed = 1 + max(column.position for column in self.header.columns.values())
+        if len(cells) < needed or any(cells[width:]):
+            cause = f"{len(cells)} cells, but the header has {width}"
+            if len(cells) > width and self.header.delimiter == ",":
+                cause += "; with decimal commas, separate the cells by semicolons"
+            raise self.fault(line, cause)
+
+
+def as_text(name: str) -> str:
+    """`name` as a CSV cell that no spreadsheet will split, or run as a formula."""
+    if _is_formula(name):
+        name = f"'{name}"
+    # The csv module would quote for commas only, but spreadsheets also split at ; and tab.
+    return '"' + name.replace('"', '""') + '"' if NEEDS_QUOTES.search(name) else name
+
+
+def from_text(cell: str) -> str:
+    """A name without the apostrophe that `as_text` may have put before it."""
+    return cell[1:] if cell.startswith("'") and _is_formula(cell[1:]) else cell
+
+
+def _is_formula(name: str) -> bool:
+    return name.startswith(FORMULA_START) or name.lstrip().startswith(FORMULA_START)
+
+
+class NumberReader:
+    """Reads one table's numbers, with a decimal point or comma, and notes which it has met."""
+
+    def __init__(self) -> None:
+        self._marks: set[str] = set()
+        self._doubtful: dict[str, tuple[int, str]] = {}
+
+    def read(self, cell: str, line: int) -> float:
+        """NaN for a blank. Raises ValueError for anything else that is no number."""
+        text = cell.lower().replace("\u2212", "-").lstrip("'")
+        if text in BLANKS:
+            return math.nan
+        if grouped := GROUPED.fullmatch(text) or SPACED.fullmatch(text):
+            text = text.replace(grouped[1], "")
+        plain = PLAIN.fullmatch(text)
+        if not plain:
+            raise ValueError(cell)
+        if mark := plain[2] or plain[3]:
+            self._marks.add(mark)
+            if mark not in self._doubtful and EITHER_WAY.fullmatch(text):
+                self._doubtful[mark] = (line, cell)
+        return float(text.replace(",", "."))
+
+    def doubt(self) -> tuple[int, str] | None:
+        """The line and text of a number like 1,234, if the table leaves open what it means."""
+        if len(self._marks) < 2:
+            return None
+        return min(self._doubtful.values(), default=None)

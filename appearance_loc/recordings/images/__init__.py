@@ -1,0 +1,1 @@
+"""Image messages and files, decoded only as far as needed."""

@@ -1,0 +1,1 @@
+"""tf and pose topics over time, without ROS."""

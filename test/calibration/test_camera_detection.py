@@ -1,0 +1,102 @@
+import math
+
+import cv2
+import numpy as np
+import pytest
+from camera_scenes import pictures
+from shared_data import shared
+
+from appearance_loc.calibration.detect import detect_camera
+from appearance_loc.errors import InputError
+from appearance_loc.frames import ArrayImage
+from appearance_loc.settings.camera import CameraSettings
+from benchmarks import camera_conversions as convert
+
+
+def detected(conversion, **settings):
+    return detect_camera(pictures(conversion), CameraSettings(**settings))
+
+
+def nearly_black(picture):
+    noise = np.random.default_rng(int(picture.sum())).normal(4, 2, picture.shape)
+    return np.clip(0.02 * picture + noise, 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("conversion", "model"),
+    [
+        (convert.chained(), "equirectangular"),
+        (nearly_black, "equirectangular"),
+        (np.zeros_like, "equirectangular"),
+        (lambda picture: cv2.resize(picture, (640, 360)), "equirectangular"),
+        (convert.strip(), "strip"),
+        (convert.ring(), "mirror"),
+        (convert.ring((470, 240), (50, 220), size=(960, 480)), "mirror"),
+        (convert.ring(radii=(0, 260), span=(90, -15)), "fisheye"),
+        (convert.dual_fisheye(), "dual_fisheye"),
+    ],
+)
+def test_the_model_is_recognized(conversion, model):
+    assert detected(conversion).model == model
+
+
+def test_black_bars_are_not_sky():
+    band = detected(lambda picture: np.pad(picture, ((16, 16), (0, 0)))).projection
+    assert band.elevations[0] == pytest.approx(math.pi / 2 * 288 / 256)
+
+
+def test_an_off_centre_ring_is_measured():
+    ring = detected(convert.ring((290, 262), (64, 205))).projection
+    assert ring.centre == pytest.approx((290, 262), abs=0.3)
+    assert 64 < ring.radii[0] < 69
+    assert 200 < ring.radii[1] < 205
+
+
+@pytest.mark.parametrize(
+    ("degrees", "size", "turns"),
+    [(180, (1024, 512), (0, 0)), (210, (960, 480), (0, 180)), (200, (1280, 720), (90, -90))],
+)
+def test_a_dual_fisheye_is_joined_at_its_seam(degrees, size, turns):
+    lenses = detected(convert.dual_fisheye(degrees, size, 0.96, turns)).projection
+    assert math.degrees(lenses.field_of_view) == pytest.approx(degrees, abs=2.1)
+    assert np.degrees(lenses.turns) == pytest.approx(turns)
+
+
+@pytest.mark.parametrize("size", [(640, 480), (640, 360), (800, 400), (900, 280)])
+def test_a_narrow_camera_is_refused(size):
+    with pytest.raises(InputError, match="ordinary camera"):
+        detected(convert.pinhole(90, size))
+
+
+def test_settings_are_taken_as_given():
+    camera = detected(convert.ring(), ring_centre=(330, 230), elevations=(-40, 30), mirrored=True)
+    assert camera.mirrored
+    assert camera.projection.centre == (330, 230)
+    assert np.degrees(camera.projection.elevations) == pytest.approx([-40, 30])
+
+
+def test_pixels_in_settings_refer_to_image_size():
+    camera = detected(convert.ring(), image_size=(1280, 960))
+    assert camera.projection.centre == pytest.approx((676.5, 458.5), abs=0.6)
+
+
+def test_a_setting_for_another_model_is_refused():
+    with pytest.raises(InputError, match="ring_radii applies only to"):
+        detected(convert.chained(), camera_model="equirectangular", ring_radii=(10, 100))
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "radii"),
+    [  # The rims that detection found, model-checked against the pictures.
+        ("KaidanOmni", (324, 246), (52, 224)),
+        ("MiniOmni", (360, 220), (22, 252)),
+        ("VMRImage", (516, 384), (80, 452)),
+        ("imgMei", (642, 521), (55, 352)),
+    ],
+)
+def test_real_mirrors_need_no_settings(name, centre, radii):
+    paths = sorted(shared(f"mirrors/{name}").glob("*.jpg"))
+    camera = detect_camera((ArrayImage(cv2.imread(str(p))) for p in paths), CameraSettings())
+    assert camera.model == "mirror"
+    assert camera.projection.centre == pytest.approx(centre, abs=4)
+    assert camera.projection.radii == pytest.approx(radii, abs=7)
