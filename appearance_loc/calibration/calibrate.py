@@ -14,22 +14,21 @@ from appearance_loc.arrays import Mask
 from appearance_loc.calibration.delay import find_delay
 from appearance_loc.calibration.detect import MAX_PICTURES, detect_camera
 from appearance_loc.calibration.finding import Finding
-from appearance_loc.calibration.image_motion import Steps, follow_corners
+from appearance_loc.calibration.image_motion import Steps, track_corners
 from appearance_loc.calibration.lens_fit import (
     check_upright,
-    described,
-    is_settled,
-    refined_shape,
+    geometry_is_known,
+    refine_geometry,
 )
 from appearance_loc.calibration.mount_yaw import check_yaw_sense, find_mount_yaw
 from appearance_loc.calibration.orientation import columns_reversed, oriented, rows_reversed
 from appearance_loc.calibration.pose_motion import PoseSteps
 from appearance_loc.calibration.robot_mask import (
     compass_turns,
-    drawn_parts,
-    persistence,
-    robot_lead,
-    robot_parts,
+    edge_persistence,
+    find_robot_pixels,
+    read_mask_file,
+    robot_excess_above,
     usable_mask,
 )
 from appearance_loc.calibration.sample import DELAYS, ON_TIME, Sample, read_sample
@@ -59,8 +58,8 @@ def calibrate(
     robot, shape, steps = _from_images(views, settings)
 
     poses = PoseSteps.of(sample, steps, ON_TIME)
-    lead = robot_lead(robot, views, shape.value)
-    rows = rows_reversed(steps, poses, lead) if shape.known else None
+    robot_excess = robot_excess_above(robot, views, shape.value)
+    rows = rows_reversed(steps, poses, robot_excess) if shape.known else None
     camera, mirrored, upside_down = oriented(
         shape.value, columns_reversed(steps, poses), rows, settings
     )
@@ -70,7 +69,7 @@ def calibrate(
 
     mask = usable_mask(robot, views, camera, grid)
     findings: dict[str, Finding[Any]] = {
-        "elevations": replace(shape, note=described(camera) + shape.note),
+        "elevations": replace(shape, note=camera.summary() + shape.note),
         "mirrored": mirrored,
         "upside_down": upside_down,
         "mount_yaw": mount_yaw,
@@ -100,19 +99,19 @@ def _from_images(
     views: Views, settings: CameraSettings
 ) -> tuple[Mask | None, Finding[Camera], Steps]:
     """The robot's pixels, the camera's geometry, and its motion. None of this needs poses."""
-    persistent = persistence(views.contrasts)
+    persistent = edge_persistence(views.contrasts)
     turns = compass_turns(views, persistent)
     if settings.mask_file:
-        robot: Mask | None = drawn_parts(Path(settings.mask_file), views)
+        robot: Mask | None = read_mask_file(Path(settings.mask_file), views)
     else:
-        robot = robot_parts(views, persistent, turns)
+        robot = find_robot_pixels(views, persistent, turns)
     usable = views.valid if robot is None else views.valid & ~robot
     shape = Finding(views.camera, "")
-    if not is_settled(views.camera, settings):
-        shape = refined_shape(
-            views.camera, follow_corners(views, usable, turns, LENS_LAG), settings
+    if not geometry_is_known(views.camera, settings):
+        shape = refine_geometry(
+            views.camera, track_corners(views, usable, turns, LENS_LAG), settings
         )
-    matches = follow_corners(views, usable, turns)
+    matches = track_corners(views, usable, turns)
     steps = Steps.of(matches, shape.value)
     if settings.camera_model is None:
         check_upright(shape.value, matches, steps)

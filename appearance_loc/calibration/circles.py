@@ -1,4 +1,7 @@
-"""Circles that stay put in a camera's pictures: the rims of mirrors and lenses."""
+"""Circles that stay put in a camera's pictures: the rims of mirrors and lenses.
+
+A `picture` is (rows, columns) log brightness, and a point in it is column + 1j * row.
+"""
 
 from __future__ import annotations
 
@@ -10,29 +13,40 @@ from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter
 from scipy.signal import find_peaks
 
 from appearance_loc.arrays import Floats
+from appearance_loc.robust_statistics import (
+    cauchy_weights,
+)
 
-SPOKES = np.exp(1j * np.arange(180) * math.tau / 180)
-VOTING_SIDE = 180
+SPOKES = np.exp(1j * np.arange(180) * math.tau / 180)  # the directions of polar sampling
+HOUGH_SIDE = 180  # pixels; pictures are shrunk to about this for the Hough transform
 CANDIDATE_CENTRES = 6
 # Brightness is compared by ratio, down to about this grey level, where noise takes over.
 DARK = 20.0
-# Slopes of log brightness per pixel. A rim is at least faint; brighter ones count no more.
+# Log brightness per pixel. Edges well above this slope count fully, however strong they are.
 FAINT_SLOPE = 0.01
-EDGE_WIDTH = 4
-MIN_VISIBLE = 0.4
+EDGE_WIDTH = 4  # pixels
+MIN_VISIBLE = 0.4  # of a circle; with less of it in the picture, its support is scaled down
 
 
 def log_brightness(pictures: Floats) -> Floats:
     return np.log(pictures.astype(np.float32) + DARK)
 
 
-def polar(picture: Floats, centre: complex, radii: Floats) -> Floats:
-    """(radii, spokes) samples around `centre`, column + 1j * row. NaN outside the picture."""
-    points = centre + radii[:, None] * SPOKES
-    return map_coordinates(picture, [points.imag, points.real], order=1, cval=np.nan)
+def clearest_circle(picture: Floats, min_radius: float) -> tuple[complex, float, float]:
+    """Centre, radius and support of the best circle around the middle of a log picture."""
+    best = (0j, 0.0, 0.0)
+    for start in _likely_centres(picture):
+        radii, support = find_rims(cv2.GaussianBlur(picture, (0, 0), 1.0), start)
+        order = np.argsort(-np.abs(support))
+        for index in order[radii[order] >= min_radius][:2]:
+            centre, radius = fit_circle(picture, start, radii[index], np.sign(support[index]))
+            found, strengths = find_rims(picture, centre)
+            for strength in strengths[np.abs(found - radius) <= 1.5]:
+                best = max(best, (centre, radius, strength), key=lambda each: abs(each[2]))
+    return best
 
 
-def rims(picture: Floats, centre: complex) -> tuple[Floats, Floats]:
+def find_rims(picture: Floats, centre: complex) -> tuple[Floats, Floats]:
     """The radii of the sharp circles around `centre`, and their support.
 
     Support is about the share of a circle that is an edge; negative if darker outside.
@@ -48,8 +62,13 @@ def rims(picture: Floats, centre: complex) -> tuple[Floats, Floats]:
     return radii[peaks], support[peaks]
 
 
-def fitted(picture: Floats, centre: complex, radius: float, sign: float) -> tuple[complex, float]:
-    """The circle along the edge near the given one, where brightness changes by `sign`."""
+def fit_circle(
+    picture: Floats, centre: complex, radius: float, sign: float
+) -> tuple[complex, float]:
+    """The given centre and radius, refined to follow the nearby edge.
+
+    `sign` is +1 if the picture is brighter outside the circle, -1 if darker.
+    """
     for reach in (6.0, 3.0, 2.0):
         offsets = np.arange(-reach, reach + 0.1, 0.5)
         slopes = sign * np.gradient(polar(picture, centre, radius + offsets), axis=0)
@@ -61,28 +80,20 @@ def fitted(picture: Floats, centre: complex, radius: float, sign: float) -> tupl
         for _ in range(8):
             weighted = design.T * weights
             change = np.linalg.solve(weighted @ design + 1e-3 * np.eye(3), weighted @ found)
-            weights = 1 / (1 + (4 * (found - design @ change) / reach) ** 2)
+            weights = cauchy_weights(found - design @ change, reach / 4)
         centre, radius = centre + complex(*change[:2]), radius + change[2]
     return centre, radius
 
 
-def clearest_circle(picture: Floats, min_radius: float) -> tuple[complex, float, float]:
-    """Centre, radius and support of the best circle around the middle of a log picture."""
-    best = (0j, 0.0, 0.0)
-    for start in _likely_centres(picture):
-        radii, support = rims(cv2.GaussianBlur(picture, (0, 0), 1.0), start)
-        order = np.argsort(-np.abs(support))
-        for index in order[radii[order] >= min_radius][:2]:
-            centre, radius = fitted(picture, start, radii[index], np.sign(support[index]))
-            found, strengths = rims(picture, centre)
-            for strength in strengths[np.abs(found - radius) <= 1.5]:
-                best = max(best, (centre, radius, strength), key=lambda each: abs(each[2]))
-    return best
+def polar(picture: Floats, centre: complex, radii: Floats) -> Floats:
+    """(radii, spokes) samples around `centre`. NaN outside the picture."""
+    points = centre + radii[:, None] * SPOKES
+    return map_coordinates(picture, [points.imag, points.real], order=1, cval=np.nan)
 
 
 def _likely_centres(picture: Floats) -> list[complex]:
     """Where the lines across most edges meet. A Hough transform, with a prior for the middle."""
-    zoom = min(1.0, VOTING_SIDE / math.sqrt(picture.size))
+    zoom = min(1.0, HOUGH_SIDE / math.sqrt(picture.size))
     small = cv2.resize(picture, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     slope = gaussian_filter(small, 1.0, (0, 1)) + 1j * gaussian_filter(small, 1.0, (1, 0))
     steepness = np.abs(slope) + 1e-9

@@ -1,4 +1,8 @@
-"""Working out the kind of camera from its pictures."""
+"""Working out the kind of camera from its pictures.
+
+Bands, whose columns go once around, are recognized here. Rings and dual fisheyes have their own
+modules.
+"""
 
 from __future__ import annotations
 
@@ -24,9 +28,7 @@ from appearance_loc.frames import Image
 from appearance_loc.settings.camera import CameraSettings
 
 MAX_PICTURES = 32
-MIN_SIZE = (32, 6)
-WIDE = 1.9
-DUAL_ASPECTS = (1.6, 2.5)
+MIN_SIZE = (32, 6)  # width and height
 RINGS, BANDS = ("mirror", "fisheye"), ("strip", "equirectangular")
 # The models that each setting applies to.
 MODELS_OF = {
@@ -37,14 +39,16 @@ MODELS_OF = {
     "elevations": (*RINGS, "strip"),
 }
 
-
-WORKING_WIDTH = 192
+# Aspect ratios, as width over height.
+MIN_BAND_ASPECT = 1.9
+DUAL_ASPECTS = (1.6, 2.5)
 ASPECT_TOLERANCE = 0.02
-# Neighbouring columns of a scene correlate at least so well, and those of noise do not.
-MIN_CORRELATION = 0.5
-# The end columns must have this share of a typical column's detail to be judged by.
-MIN_END_DETAIL = 0.15
-MAX_POLE_SPREAD = 0.2
+
+# The test of whether a picture's left and right ends join.
+WORKING_WIDTH = 192
+MIN_CORRELATION = 0.5  # between neighbouring columns; a scene reaches it, and noise does not
+MIN_END_DETAIL = 0.15  # of a typical column's; plainer end columns cannot be judged
+MAX_POLE_SPREAD = 0.2  # of a typical row's standard deviation
 
 
 def detect_camera(images: Iterable[Image], settings: CameraSettings) -> Camera:
@@ -90,20 +94,20 @@ def _possible_models(settings: CameraSettings) -> set[str]:
 
 def _projection(thumbnails: Thumbnails, settings: CameraSettings, models: set[str]) -> Projection:
     if models <= set(BANDS):
-        return detect_band(thumbnails, settings)
-    aspect, joined = thumbnails.aspect, ends_join(thumbnails)
+        return _detect_band(thumbnails, settings)
+    aspect, joined = thumbnails.aspect, _ends_join(thumbnails)
     paired = DUAL_ASPECTS[0] < max(aspect, 1 / aspect) < DUAL_ASPECTS[1]
     if "dual_fisheye" in models and (paired or len(models) == 1):
         lenses = detect_dual_fisheye(thumbnails, settings)
         if lenses:
             return lenses
     may_be_band = not models.isdisjoint(BANDS)
-    if not models.isdisjoint(RINGS) and not (may_be_band and joined and aspect > WIDE):
+    if not models.isdisjoint(RINGS) and not (may_be_band and joined and aspect > MIN_BAND_ASPECT):
         ring = detect_ring(thumbnails, settings)
         if ring:
             return ring
-    if may_be_band and (joined or (joined is None and aspect > WIDE)):
-        return detect_band(thumbnails, settings)
+    if may_be_band and (joined or (joined is None and aspect > MIN_BAND_ASPECT)):
+        return _detect_band(thumbnails, settings)
     if not may_be_band:
         needed = "lens_circles" if "dual_fisheye" in models else "ring_centre and ring_radii"
         raise InputError(f"no rim of a lens or mirror shows in the pictures; set {needed}")
@@ -114,7 +118,27 @@ def _projection(thumbnails: Thumbnails, settings: CameraSettings, models: set[st
     )
 
 
-def ends_join(thumbnails: Thumbnails) -> bool | None:
+def _detect_band(thumbnails: Thumbnails, settings: CameraSettings) -> Band:
+    """A strip is first taken to have square pixels and its horizon in the middle."""
+    size, top = thumbnails.size, math.pi / thumbnails.aspect
+    if settings.elevations:
+        return Band(size, tuple(map(math.radians, settings.elevations)))
+    if settings.camera_model == "equirectangular":
+        return Band(size)
+    if thumbnails.aspect > 2 + ASPECT_TOLERANCE or _between_black_bars(thumbnails):
+        return Band(size, (top, -top))
+    return Band(size, (math.pi / 3, -math.pi / 3)) if settings.camera_model else Band(size)
+
+
+def _between_black_bars(thumbnails: Thumbnails) -> bool:
+    rows = thumbnails.pictures.shape[1]
+    bar = int(rows * (1 - thumbnails.aspect / 2) / 2) - 1
+    if bar < 2 or math.pi / thumbnails.aspect > MAX_ELEVATION:
+        return False
+    return bool(thumbnails.mean()[np.r_[:bar, -bar:0]].max() < BLACK / 2)
+
+
+def _ends_join(thumbnails: Thumbnails) -> bool | None:
     """Whether the first column continues the last. None if they are too plain or dark to tell."""
     pictures = log_brightness(thumbnails.resized(WORKING_WIDTH).pictures)
     detail = pictures - gaussian_filter1d(pictures, 3.0, axis=1)
@@ -139,23 +163,3 @@ def _has_poles(pictures: Floats) -> bool:
 
 def _correlation(one: Floats, other: Floats) -> float:
     return float(np.sum(one * other) / (np.linalg.norm(one) * np.linalg.norm(other) + 1e-6))
-
-
-def detect_band(thumbnails: Thumbnails, settings: CameraSettings) -> Band:
-    """A strip is first taken to have square pixels and its horizon in the middle."""
-    size, top = thumbnails.size, math.pi / thumbnails.aspect
-    if settings.elevations:
-        return Band(size, tuple(map(math.radians, settings.elevations)))
-    if settings.camera_model == "equirectangular":
-        return Band(size)
-    if thumbnails.aspect > 2 + ASPECT_TOLERANCE or _between_black_bars(thumbnails):
-        return Band(size, (top, -top))
-    return Band(size, (math.pi / 3, -math.pi / 3)) if settings.camera_model else Band(size)
-
-
-def _between_black_bars(thumbnails: Thumbnails) -> bool:
-    rows = thumbnails.pictures.shape[1]
-    bar = int(rows * (1 - thumbnails.aspect / 2) / 2) - 1
-    if bar < 2 or math.pi / thumbnails.aspect > MAX_ELEVATION:
-        return False
-    return bool(thumbnails.mean()[np.r_[:bar, -bar:0]].max() < BLACK / 2)

@@ -17,11 +17,11 @@ from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.settings.camera import CameraSettings
 
 WORKING_SIDE = 512
-MIN_SUPPORT = 0.5
+MIN_SUPPORT = 0.5  # the share of a circle that must be an edge
 MIN_RADIUS = 0.3  # of a half picture's shorter side
-RIM_MARGIN = 1.0
-TYPICAL_VIEW = math.radians(190)
-VIEWS = np.radians(np.arange(180.0, 236.0))
+RIM_MARGIN = 1.0  # thumbnail pixels that a rim's blur spoils
+TYPICAL_FIELD_OF_VIEW = math.radians(190)
+FIELDS_OF_VIEW = np.radians(np.arange(180.0, 236.0))
 QUARTER_TURNS = np.arange(4) * math.pi / 2
 MIN_SEAM_AGREEMENT = 0.35
 SEAM_POINTS = 360
@@ -33,16 +33,16 @@ def detect_dual_fisheye(thumbnails: Thumbnails, settings: CameraSettings) -> Dua
     circles = settings.lens_circles or _circles(thumbnails)
     if not circles:
         return None
-    view = math.radians(settings.field_of_view) if settings.field_of_view else TYPICAL_VIEW
+    view = math.radians(settings.field_of_view) if settings.field_of_view else TYPICAL_FIELD_OF_VIEW
     front, back = map(math.radians, settings.lens_turns or (0, 0))
     start = DualFisheye(thumbnails.size, circles, view, (front, back), settings.lens_bend or 0.0)
     pictures = log_brightness(thumbnails.pictures[:: max(1, len(thumbnails.pictures) // 6)])
-    views = [view] if settings.field_of_view else VIEWS.tolist()
+    views = [view] if settings.field_of_view else FIELDS_OF_VIEW.tolist()
     backs = [back] if settings.lens_turns else QUARTER_TURNS.tolist()
     options = [replace(start, field_of_view=v, turns=(front, b)) for v, b in product(views, backs)]
     agreements = [_seam_agreement(each, pictures) for each in options]
     joined = options[np.argmax(agreements)] if max(agreements) > MIN_SEAM_AGREEMENT else start
-    return joined if settings.lens_turns else _levelled(joined, pictures)
+    return joined if settings.lens_turns else _upright(joined, pictures)
 
 
 def _circles(thumbnails: Thumbnails) -> tuple[float, float, float, float, float, float] | None:
@@ -60,7 +60,7 @@ def _circles(thumbnails: Thumbnails) -> tuple[float, float, float, float, float,
     return (*found[0], *found[1]) if math.isclose(found[0][2], found[1][2], rel_tol=0.05) else None
 
 
-def _sampled(lenses: DualFisheye, pictures: Floats, pixels: Floats) -> Floats:
+def _sample_at(lenses: DualFisheye, pictures: Floats, pixels: Floats) -> Floats:
     zoom = pictures.shape[2] / lenses.size[0]
     table = ((pixels + 0.5) * zoom - 0.5).astype(np.float32)
     x, y = table[..., 0], table[..., 1]
@@ -72,18 +72,21 @@ def _seam_agreement(lenses: DualFisheye, pictures: Floats) -> float:
     around = np.arange(SEAM_POINTS) * math.tau / SEAM_POINTS
     seam = np.column_stack([np.zeros(SEAM_POINTS), np.cos(around), np.sin(around)])
     pixels, _ = lenses.pixels_through(np.stack([seam, seam]), np.array([[0], [1]]))
-    seen = _sampled(lenses, pictures, pixels)
+    seen = _sample_at(lenses, pictures, pixels)
     front, back = np.tanh(5 * (seen - np.roll(seen, 2, axis=-1))).swapaxes(0, 1)
     return float(np.sum(front * back) / (np.linalg.norm(front) * np.linalg.norm(back) + 1e-9))
 
 
-def _levelled(lenses: DualFisheye, pictures: Floats) -> DualFisheye:
-    """Some cameras' sensors lie on their side. Upright, the mean view is alike all around."""
+def _upright(lenses: DualFisheye, pictures: Floats) -> DualFisheye:
+    """The lenses, turned by 90 degrees if the camera's sensors lie on their side.
+
+    The right way up, a drive's mean picture varies little along each row of the panorama.
+    """
     front, back = lenses.turns
     sideways = replace(lenses, turns=(front + math.pi / 2, back - math.pi / 2))
     mean = pictures.mean(axis=0, keepdims=True)
     upright_spread, sideways_spread = (
-        _sampled(each, mean, each.pixels(COARSE_SPHERE.directions())[0]).var(axis=-1).mean()
+        _sample_at(each, mean, each.pixels(COARSE_SPHERE.directions())[0]).var(axis=-1).mean()
         for each in (lenses, sideways)
     )
     return sideways if sideways_spread < upright_spread / 2 else lenses

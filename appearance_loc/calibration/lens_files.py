@@ -13,7 +13,7 @@ from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
 
 MAX_FILE_BYTES = 1 << 16
-STEPS = 4000
+TABLE_SIZE = 4000
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,9 @@ def _ocamcalib(text: str) -> Lens:
     )
     if direct[0] != len(direct) - 1:
         raise ValueError
-    radii = np.linspace(0, math.hypot(width, height), STEPS)
+    radii = np.linspace(0, math.hypot(width, height), TABLE_SIZE)
     along_axis = np.polyval(direct[:0:-1], radii) * np.sign(direct[1])
-    table = _while_rising(radii, np.arctan2(radii, along_axis))
+    table = _monotonic_part(radii, np.arctan2(radii, along_axis))
     return Lens((int(width), int(height)), (column, row), *table, (1.0, e, d, c))
 
 
@@ -68,14 +68,15 @@ def _kalibr(text: str, path: Path) -> Lens:
     *shape, fu, fv, column, row = map(float, camera["intrinsics"])
     terms = [float(term) for term in camera.get("distortion_coeffs") or ()]
     distortion = camera.get("distortion_model", "none")
-    angles = np.linspace(0, math.pi, STEPS, endpoint=False)
+    angles = np.linspace(0, math.pi, TABLE_SIZE, endpoint=False)
     ideal = _projected(camera["camera_model"], shape, angles)
     bent = _distorted(distortion, terms, ideal, angles if not shape else np.arctan(ideal))
-    radii, angles = _while_rising(fu * bent, angles)
+    radii, angles = _monotonic_part(fu * bent, angles)
     p1 = p2 = 0.0
     if distortion == "radtan":
-        # A ring decentres by the distorted radius, Kalibr by the ideal one: agree at the horizon.
-        horizon = min(STEPS // 2, len(radii) - 1)
+        # `Ring` applies the tangential terms to the distorted radius, and Kalibr to the ideal one.
+        # They are scaled so that the two agree at the horizon.
+        horizon = min(TABLE_SIZE // 2, len(radii) - 1)
         p1, p2 = (float(p * (ideal[horizon] / bent[horizon]) ** 2 / fu) for p in terms[2:])
     width, height = map(int, camera["resolution"])
     return Lens((width, height), (column, row), radii, angles, (1, 0, 0, fv / fu), (p1, p2))
@@ -112,8 +113,8 @@ def _distorted(model: str, terms: list[float], radii: Floats, angles: Floats) ->
     raise ValueError
 
 
-def _while_rising(radii: Floats, angles: Floats) -> tuple[Floats, Floats]:
-    """Polynomials turn back beyond the picture that they were fitted to."""
+def _monotonic_part(radii: Floats, angles: Floats) -> tuple[Floats, Floats]:
+    """The table up to where either stops rising, as polynomials do beyond the fitted picture."""
     rising = np.append((np.diff(radii) > 0) & (np.diff(angles) > 0), False)
     end = int(np.argmin(rising)) + 1
     return radii[:end], angles[:end]

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.calibration.course import velocities
 from appearance_loc.calibration.image_motion import Steps
 from appearance_loc.calibration.sample import Sample
+from appearance_loc.calibration.velocity import velocities
 from appearance_loc.geometry import wrap_angle
 
 MIN_STEP = 0.03  # metres
@@ -20,14 +20,14 @@ class PoseSteps:
     """What the poses say about each of m `Steps`, NaN where they say nothing.
 
     Attributes:
-        turns: (m,) radians to the left. Without yaw, the change of the course.
-        courses: (m,) the direction of the camera's travel, in the base frame. Without yaw, zero.
+        turns: (m,) radians to the left. Without yaw, the change in the direction of travel.
+        travel: (m,) radians: the camera's direction of travel in the base frame. Without yaw, zero.
         lengths: (m,) metres.
     """
 
     has_yaw: bool
     turns: Floats
-    courses: Floats
+    travel: Floats
     lengths: Floats
 
     @classmethod
@@ -41,20 +41,10 @@ class PoseSteps:
         elif sample.tf_mount:
             places = places + complex(*sample.tf_mount[:2]) * np.exp(1j * yaws)
         moves = np.diff(places)[steps.frames]
-        courses = np.angle(moves) - yaws[steps.frames] if has_yaw else np.zeros(len(moves))
-        courses[~(np.abs(moves) > MIN_STEP)] = np.nan
-        return cls(has_yaw, wrap_angle(np.diff(yaws))[steps.frames], courses, np.abs(moves))
+        travel = np.angle(moves) - yaws[steps.frames] if has_yaw else np.zeros(len(moves))
+        travel[~(np.abs(moves) > MIN_STEP)] = np.nan
+        return cls(has_yaw, wrap_angle(np.diff(yaws))[steps.frames], travel, np.abs(moves))
 
     def travelled(self, steps: Steps) -> Mask:
         """Where both the images and the poses show a direction of travel."""
-        return steps.moved & np.isfinite(self.courses)
-
-
-def agreement(angles: Floats) -> float:
-    """1 if all the angles are the same, 0 if they are spread around the circle."""
-    return float(np.abs(np.exp(1j * angles).sum()) / max(len(angles), 1))
-
-
-def spread(values: Floats) -> float:
-    """A standard deviation about zero that ignores outliers."""
-    return 1.48 * float(np.median(np.abs(values)))
+        return steps.moved & np.isfinite(self.travel)

@@ -1,4 +1,7 @@
-"""The robot's own parts: edges that stay put while it turns, and the plain areas within them."""
+"""The robot's own parts in the picture, as a mask: drawn by the user, or found from the drive.
+
+They are the edges that stay put while the robot turns, and the plain areas within those.
+"""
 
 from __future__ import annotations
 
@@ -21,26 +24,31 @@ from appearance_loc.panorama.compass import best_turn, likeness, spectrum
 from appearance_loc.panorama.filters import neighbourhood_mean
 from appearance_loc.panorama.grid import StripGrid
 
-MOST_FRAMES = 64
+# Edges that stay put.
+MAX_FRAMES = 64
 FAINT_EDGE = 0.03  # squared gradient of local contrast
 BORDER_PERSISTENCE, MIN_PERSISTENCE, CLEAR_PERSISTENCE = 0.6, 0.7, 0.86
+MIN_CLEAR_PIXELS, MIN_CLEAR_SHARE = 6, 0.15  # of a connected edge, above CLEAR_PERSISTENCE
+GAP = 4  # pixels; a thin mast's edges are lost here and there against a busy scene
+
+# The turning that it takes to tell them from the scene.
 HEADING_BIN = math.radians(10)
 MIN_RUN_BINS, MIN_BINS, MIN_FRAMES = 3, 6, 30
-MIN_CLEAR_PIXELS, MIN_CLEAR_SHARE = 6, 0.15
-# Plain areas change this much less than the busy part of the scene.
-QUIET = 0.4
-MIN_ENCLOSED = 0.65
-GAP = 4  # pixels; a thin mast's edges are lost here and there against a busy scene
-MIN_DECK = 0.04  # of the view
-MAX_ROBOT = 0.75
+
+# Plain areas within them.
+MAX_PLAIN_VARIATION = 0.4  # over time, as a share of that in the busy part of the scene
+MIN_ENCLOSED = 0.65  # the share of an area's border that must be such edges
+MIN_DECK = 0.04  # of the view; an area this large is taken for the robot's top
+
+MAX_ROBOT_SHARE, MIN_USABLE_SHARE = 0.75, 0.05  # of the view, and of the map's grid
 
 
-MIN_USABLE = 0.05
+def edge_persistence(contrasts: Floats) -> Floats:
+    """(rows, columns), from 0 up to 1 where all n strips have an edge of the same direction.
 
-
-def persistence(contrasts: Floats) -> Floats:
-    """For each pixel, 1 if an edge of the same direction crosses it in every strip, down to 0."""
-    chosen = contrasts[:: len(contrasts) // MOST_FRAMES + 1]
+    It is the length of the mean normalized structure tensor of the (n, rows, columns) `contrasts`.
+    """
+    chosen = contrasts[:: len(contrasts) // MAX_FRAMES + 1]
     total = np.zeros((*contrasts.shape[1:], 2), np.float32)
     for contrast in chosen:
         across = (np.roll(contrast, -1, axis=1) - np.roll(contrast, 1, axis=1)) / 2
@@ -58,55 +66,21 @@ def compass_turns(views: Views, persistent: Floats) -> Floats:
     return np.array([best_turn(likeness(*pair))[0] for pair in pairwise(spectra)])
 
 
-def robot_parts(views: Views, persistent: Floats, turns: Floats) -> Mask | None:
+def find_robot_pixels(views: Views, persistent: Floats, turns: Floats) -> Mask | None:
     """The robot's pixels, or None if the views do not turn enough to tell it from a corridor."""
     turning = _one_per_heading(views.runs, turns)
     if len(turning) < MIN_BINS or len(views.runs) < MIN_FRAMES:
         return None
-    persistent = np.minimum(persistent, persistence(views.contrasts[turning]))
-    edges = _edges(persistent)
+    persistent = np.minimum(persistent, edge_persistence(views.contrasts[turning]))
+    edges = _persistent_edges(persistent)
     # Around a large area a fainter edge will do: a deck may be nearly as grey as the floor.
-    deck = _enclosed(views, persistent > BORDER_PERSISTENCE, MIN_DECK * views.valid.sum())
-    outline = _grown(edges | deck | _enclosed(views, _grown(edges, 1), 0), GAP + 1)
-    robot = ~_grown(~outline, GAP) & views.valid
-    return robot if robot.sum() < MAX_ROBOT * views.valid.sum() else None
+    deck = _enclosed_areas(views, persistent > BORDER_PERSISTENCE, MIN_DECK * views.valid.sum())
+    outline = _dilated(edges | deck | _enclosed_areas(views, _dilated(edges, 1), 0), GAP + 1)
+    robot = ~_dilated(~outline, GAP) & views.valid
+    return robot if robot.sum() < MAX_ROBOT_SHARE * views.valid.sum() else None
 
 
-def _edges(persistent: Floats) -> Mask:
-    """Patches that are clearly persistent in good part. A corridor's lines are only fairly so."""
-    labels, _ = ndimage.label(persistent > MIN_PERSISTENCE, np.ones((3, 3)))
-    clear = np.bincount(labels.ravel(), (persistent > CLEAR_PERSISTENCE).ravel())
-    kept = clear >= np.maximum(MIN_CLEAR_PIXELS, MIN_CLEAR_SHARE * np.bincount(labels.ravel()))
-    return kept[labels]
-
-
-def _one_per_heading(runs: Integers, turns: Floats) -> Integers:
-    """From each run that turns, one view for each of its headings."""
-    bins = np.round(np.append(0, np.cumsum(turns)) % math.tau / HEADING_BIN)
-    frames = (np.flatnonzero(runs == run) for run in np.unique(runs))
-    firsts = [each[np.unique(bins[each], return_index=True)[1]] for each in frames]
-    return np.array([i for each in firsts if len(each) >= MIN_RUN_BINS for i in each], int)
-
-
-def _enclosed(views: Views, edges: Mask, min_pixels: float) -> Mask:
-    """Quiet areas that end at the edges. A plain ceiling fades into the scene instead."""
-    activity = views.contrasts[:: len(views.contrasts) // MOST_FRAMES + 1].std(axis=0)
-    quiet = cv2.medianBlur(activity, 5) < QUIET * np.percentile(activity[views.valid], 90)
-    labels, count = ndimage.label(quiet & views.valid & ~_grown(edges, 1))
-    near = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(int)
-    border = (labels == 0) & views.valid
-    closed = np.bincount(near[border & _grown(edges, 3)], minlength=count + 1)
-    inside = closed > MIN_ENCLOSED * np.bincount(near[border], minlength=count + 1)
-    inside &= np.bincount(labels.ravel()) >= min_pixels
-    inside[0] = False
-    return _grown(inside[labels], 4) & (inside[labels] | _grown(edges, 3))
-
-
-def _grown(mask: Mask, pixels: int) -> Mask:
-    return neighbourhood_mean(mask.astype(np.float32), 2 * pixels + 1) > 1e-3
-
-
-def drawn_parts(path: Path, views: Views) -> Mask:
+def read_mask_file(path: Path, views: Views) -> Mask:
     """The dark pixels of a mask file, on the views' grid."""
     picture = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE) if path.is_file() else None
     if picture is None:
@@ -123,7 +97,7 @@ def drawn_parts(path: Path, views: Views) -> Mask:
     return (picture[y, x] <= picture.max() // 2) & views.valid
 
 
-def robot_lead(robot: Mask | None, views: Views, camera: Camera) -> float:
+def robot_excess_above(robot: Mask | None, views: Views, camera: Camera) -> float:
     """The robot's share of what `camera` sees above the horizon, less its share below."""
     if robot is None:
         return 0.0
@@ -145,8 +119,44 @@ def usable_mask(robot: Mask | None, views: Views, camera: Camera, grid: StripGri
     pixels, _ = camera.pixels(grid.directions())
     x, y = np.moveaxis(np.rint(views.positions(views.camera.directions(pixels))).astype(int), -1, 0)
     mask = seen & ~robot[np.clip(y, 0, views.grid.rows - 1), x % views.grid.columns]
-    if mask.mean() < MIN_USABLE:
+    if mask.mean() < MIN_USABLE_SHARE:
         raise InputError("almost nothing of the view is left; check mask_file and elevations")
     share = 1 - mask.sum() / seen.sum()
     found = f"{share:.1%} of the panorama is masked" if share else "nothing to mask"
     return Finding(mask, f"Robot in view: {found}.")
+
+
+def _one_per_heading(runs: Integers, turns: Floats) -> Integers:
+    """From each run that turns, one view for each of its headings."""
+    bins = np.round(np.append(0, np.cumsum(turns)) % math.tau / HEADING_BIN)
+    frames = (np.flatnonzero(runs == run) for run in np.unique(runs))
+    firsts = [each[np.unique(bins[each], return_index=True)[1]] for each in frames]
+    return np.array([i for each in firsts if len(each) >= MIN_RUN_BINS for i in each], int)
+
+
+def _persistent_edges(persistent: Floats) -> Mask:
+    """Connected edges, a good part of which is clearly persistent. A corridor's lines are not."""
+    labels, _ = ndimage.label(persistent > MIN_PERSISTENCE, np.ones((3, 3)))
+    clear = np.bincount(labels.ravel(), (persistent > CLEAR_PERSISTENCE).ravel())
+    kept = clear >= np.maximum(MIN_CLEAR_PIXELS, MIN_CLEAR_SHARE * np.bincount(labels.ravel()))
+    return kept[labels]
+
+
+def _enclosed_areas(views: Views, edges: Mask, min_pixels: float) -> Mask:
+    """Areas that hardly change and end at `edges`. A plain ceiling fades into the scene."""
+    activity = views.contrasts[:: len(views.contrasts) // MAX_FRAMES + 1].std(axis=0)
+    quiet = cv2.medianBlur(activity, 5) < MAX_PLAIN_VARIATION * np.percentile(
+        activity[views.valid], 90
+    )
+    labels, count = ndimage.label(quiet & views.valid & ~_dilated(edges, 1))
+    near = cv2.dilate(labels.astype(np.float32), np.ones((3, 3), np.uint8)).astype(int)
+    border = (labels == 0) & views.valid
+    closed = np.bincount(near[border & _dilated(edges, 3)], minlength=count + 1)
+    inside = closed > MIN_ENCLOSED * np.bincount(near[border], minlength=count + 1)
+    inside &= np.bincount(labels.ravel()) >= min_pixels
+    inside[0] = False
+    return _dilated(inside[labels], 4) & (inside[labels] | _dilated(edges, 3))
+
+
+def _dilated(mask: Mask, pixels: int) -> Mask:
+    return neighbourhood_mean(mask.astype(np.float32), 2 * pixels + 1) > 1e-3

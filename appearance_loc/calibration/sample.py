@@ -1,4 +1,7 @@
-"""The few hundred frames that calibration decodes, however long the drives are."""
+"""The few hundred frames that calibration decodes, however long the drives are.
+
+They come in runs of neighbouring frames, which are chosen from the poses alone.
+"""
 
 from __future__ import annotations
 
@@ -11,22 +14,66 @@ from itertools import islice
 import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats, Integers
-from appearance_loc.calibration.course import velocities
 from appearance_loc.calibration.thumbnails import thumbnail
+from appearance_loc.calibration.velocity import velocities
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive, Frame
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.geometry import Pose
 from appearance_loc.panorama.filters import is_blank
 from appearance_loc.parallel import Progress
 
-RUN_LENGTH = 16
-STRATA = 6
-STEP_METRES, STEP_TURN, STEP_SECONDS = 0.08, math.radians(5), 0.2
+RUN_LENGTH = 16  # frames
+STRATA = 6  # equal parts of the drives, each of which gives two runs
+STEP_METRES, STEP_TURN, STEP_SECONDS = 0.08, math.radians(5), 0.2  # between a run's frames
 NO_POSE = (math.nan,) * 3
 
+DELAYS = np.arange(-60, 201) / 200  # seconds: the camera delays that are tried
+ON_TIME = int(np.argmin(np.abs(DELAYS)))  # the index of no delay
 
-DELAYS = np.arange(-60, 201) / 200
-ON_TIME = int(np.argmin(np.abs(DELAYS)))
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Readable frames, in runs of neighbours.
+
+    Attributes:
+        pictures: n grey thumbnails of pictures of `size`.
+        runs: (n,) the number of each frame's run.
+        stamps: (n,) seconds, NaN where unknown.
+        poses: (delays, n, 3) of the base, if the camera were late by each of DELAYS.
+            NaN where unknown.
+    """
+
+    pictures: list[Bytes]
+    size: tuple[int, int]
+    runs: Integers
+    stamps: Floats
+    poses: Floats
+    tf_mount: Pose | None
+
+
+def read_sample(drives: Sequence[Drive], delay: float, progress: Progress) -> Sample:
+    runs = _choose_runs([Trajectory.of(drive, delay) for drive in drives])
+    lengths = [len(run.frames) for run in runs]
+    read, fault = {}, "it is empty"
+    for place, frame in enumerate(progress(_frames(runs, delay), "Calibrating", sum(lengths))):
+        try:
+            read[place] = frame.image.size, thumbnail(frame.image), frame.mount
+        except UnreadableImageError as error:
+            fault = f"{frame.name}: {error}"
+    if not read:
+        raise InputError(f"{drives[0].name} has no readable frame ({fault})")
+    read = {place: each for place, each in read.items() if not is_blank(each[1])} or read
+    ((size, _),) = Counter(each[0] for each in read.values()).most_common(1)
+    kept = [place for place, each in read.items() if each[0] == size]
+    _, pictures, mounts = zip(*(read[place] for place in kept), strict=True)
+    return Sample(
+        list(pictures),
+        size,
+        np.repeat(np.arange(len(runs)), lengths)[kept],
+        np.concatenate([run.trajectory.stamps[run.frames] for run in runs])[kept],
+        np.concatenate([_delayed_poses(run) for run in runs], axis=1)[:, kept],
+        next((mount for mount in mounts if mount is not None), None),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +98,14 @@ class Trajectory:
         """Frames far enough apart to show motion: by pose, or else by time."""
         posed = self.posed
         candidates = posed if len(posed) else np.arange(len(self.stamps))
-        poses, stamps = self.poses.tolist(), self.stamps.tolist()
+        poses, stamps = [Pose(*row) for row in self.poses.tolist()], self.stamps.tolist()
         kept = candidates[:1].tolist()
         for index in candidates[1:].tolist():
-            (x, y, yaw), last = poses[index], poses[kept[-1]]
-            moved = math.hypot(x - last[0], y - last[1]) >= STEP_METRES
-            turned = abs(wrap_angle(yaw - last[2])) >= STEP_TURN
-            soon = abs(stamps[index] - stamps[kept[-1]]) < STEP_SECONDS
-            if moved or turned or not (len(posed) or soon):
+            if len(posed):
+                too_close = poses[kept[-1]].is_near(poses[index], STEP_METRES, STEP_TURN)
+            else:
+                too_close = abs(stamps[index] - stamps[kept[-1]]) < STEP_SECONDS
+            if not too_close:
                 kept.append(index)
         if len(kept) < RUN_LENGTH // 2:
             return candidates[:: len(candidates) // RUN_LENGTH + 1]
@@ -69,13 +116,13 @@ class Trajectory:
 class Run:
     """The numbers of frames that follow each other in a thinned drive."""
 
-    track: Trajectory
+    trajectory: Trajectory
     frames: Integers
 
     @property
     def turning(self) -> float:
-        """The range of headings, or of the course where the poses have none."""
-        poses = self.track.poses[self.frames]
+        """Radians: the range of headings, or without them that of the direction of travel."""
+        poses = self.trajectory.poses[self.frames]
         if np.isnan(poses[:, 0]).any():
             return 0.0
         has_yaw = np.isfinite(poses[:, 2]).all()
@@ -83,12 +130,12 @@ class Run:
         return float(np.ptp(np.unwrap(headings)))
 
 
-def choose_runs(tracks: Sequence[Trajectory]) -> list[Run]:
+def _choose_runs(trajectories: Sequence[Trajectory]) -> list[Run]:
     """From each part of the drives, one run that turns the most and one ordinary run."""
-    posed = [track for track in tracks if len(track.posed)]
+    posed = [trajectory for trajectory in trajectories if len(trajectory.posed)]
     blocks = [
-        Run(track, frames[start : start + RUN_LENGTH])
-        for track, frames in ((each, each.thinned()) for each in posed or tracks)
+        Run(trajectory, frames[start : start + RUN_LENGTH])
+        for trajectory, frames in ((each, each.thinned()) for each in posed or trajectories)
         for start in range(0, len(frames), RUN_LENGTH)
     ]
     chosen = list(range(len(blocks)))
@@ -102,77 +149,35 @@ def choose_runs(tracks: Sequence[Trajectory]) -> list[Run]:
     runs: list[Run] = []
     for number in chosen:
         block = blocks[number]
-        if number - 1 in chosen and runs[-1].track is block.track:
-            block = Run(block.track, np.concatenate([runs.pop().frames, block.frames]))
+        if number - 1 in chosen and runs[-1].trajectory is block.trajectory:
+            block = Run(block.trajectory, np.concatenate([runs.pop().frames, block.frames]))
         runs.append(block)
     return runs
 
 
-@dataclass(frozen=True, eq=False)
-class Sample:
-    """Readable frames, in runs of neighbours.
-
-    Attributes:
-        pictures: n grey thumbnails of pictures of `size`.
-        runs: (n,) the number of each frame's run.
-        stamps: (n,) seconds, NaN where unknown.
-        poses: (delays, n, 3) of the base, if the camera were late by each of DELAYS.
-            NaN where unknown.
-    """
-
-    pictures: list[Bytes]
-    size: tuple[int, int]
-    runs: Integers
-    stamps: Floats
-    poses: Floats
-    tf_mount: Pose | None
-
-
-def read_sample(drives: Sequence[Drive], delay: float, progress: Progress) -> Sample:
-    runs = choose_runs([Trajectory.of(drive, delay) for drive in drives])
-    lengths = [len(run.frames) for run in runs]
-    read, fault = {}, "it is empty"
-    for place, frame in enumerate(progress(_frames(runs, delay), "Calibrating", sum(lengths))):
-        try:
-            read[place] = frame.image.size, thumbnail(frame.image), frame.mount
-        except UnreadableImageError as error:
-            fault = f"{frame.name}: {error}"
-    if not read:
-        raise InputError(f"{drives[0].name} has no readable frame ({fault})")
-    read = {place: each for place, each in read.items() if not is_blank(each[1])} or read
-    ((size, _),) = Counter(each[0] for each in read.values()).most_common(1)
-    kept = [place for place, each in read.items() if each[0] == size]
-    _, pictures, mounts = zip(*(read[place] for place in kept), strict=True)
-    return Sample(
-        list(pictures),
-        size,
-        np.repeat(np.arange(len(runs)), lengths)[kept],
-        np.concatenate([run.track.stamps[run.frames] for run in runs])[kept],
-        np.concatenate([_delayed_poses(run) for run in runs], axis=1)[:, kept],
-        next((mount for mount in mounts if mount is not None), None),
-    )
-
-
 def _frames(runs: Sequence[Run], delay: float) -> Iterator[Frame]:
-    for track in dict.fromkeys(run.track for run in runs):
-        wanted = {index for run in runs if run.track is track for index in run.frames.tolist()}
-        frames = islice(track.drive.frames(delay), max(wanted) + 1)
+    for trajectory in dict.fromkeys(run.trajectory for run in runs):
+        wanted = {
+            index for run in runs if run.trajectory is trajectory for index in run.frames.tolist()
+        }
+        frames = islice(trajectory.drive.frames(delay), max(wanted) + 1)
         yield from (frame for index, frame in enumerate(frames) if index in wanted)
 
 
 def _delayed_poses(run: Run) -> Floats:
-    track, posed = run.track, run.track.posed
+    """(delays, n, 3): the run's poses, if the camera were late by each of DELAYS."""
+    trajectory, posed = run.trajectory, run.trajectory.posed
     result = np.full((len(DELAYS), len(run.frames), 3), np.nan)
     # Time may start again, or stand still: interpolate only while it advances.
-    laps = np.split(posed, np.flatnonzero(~(np.diff(track.stamps[posed]) > 0)) + 1)
+    laps = np.split(posed, np.flatnonzero(~(np.diff(trajectory.stamps[posed]) > 0)) + 1)
     for lap in (each for each in laps if len(each) > 1):
         if lap[0] <= run.frames[-1] and lap[-1] >= run.frames[0]:
             inside = (run.frames >= lap[0]) & (run.frames <= lap[-1])
-            exposed = track.stamps[run.frames[inside]] - DELAYS[:, None]
-            x, y, yaw = track.poses[lap].T
+            exposed = trajectory.stamps[run.frames[inside]] - DELAYS[:, None]
+            x, y, yaw = trajectory.poses[lap].T
             for axis, values in enumerate((x, y, np.unwrap(yaw))):
                 result[:, inside, axis] = np.interp(
-                    exposed, track.stamps[lap], values, np.nan, np.nan
+                    exposed, trajectory.stamps[lap], values, np.nan, np.nan
                 )
-    result[ON_TIME] = track.poses[run.frames]
+    result[ON_TIME] = trajectory.poses[run.frames]
     return result

@@ -16,13 +16,19 @@ from appearance_loc.panorama.filters import local_contrast
 from appearance_loc.panorama.grid import StripGrid, to_angles, to_directions
 
 MIN_COLUMNS, MAX_COLUMNS = 96, 384
-REACH = math.radians(75)
-ALL_AROUND = StripGrid(12, 32, 3 * math.pi / 8)
+MAX_ELEVATION = math.radians(75)
+COARSE_GRID = StripGrid(12, 32, 3 * math.pi / 8)
 
 
 @dataclass(frozen=True, eq=False)
 class Views:
-    """`contrasts` (n, rows, columns) are filtered strips; the camera sees the `valid` pixels."""
+    """The n frames of a `Sample`, on a grid of their own.
+
+    Attributes:
+        valid: (rows, columns), the pixels that the camera sees.
+        contrasts: (n, rows, columns) local contrast.
+        runs: (n,) the number of each view's run.
+    """
 
     camera: Camera
     grid: StripGrid
@@ -50,11 +56,13 @@ class Views:
 
 def _grid(camera: Camera) -> StripGrid:
     """No finer than the picture, whose own pixels would otherwise show as a fixed pattern."""
-    pixels, _ = camera.pixels(ALL_AROUND.directions())
-    around = np.median(np.linalg.norm(np.diff(pixels, axis=1), axis=-1)) * ALL_AROUND.columns
+    pixels, _ = camera.pixels(COARSE_GRID.directions())
+    around = np.median(np.linalg.norm(np.diff(pixels, axis=1), axis=-1)) * COARSE_GRID.columns
     columns = int(np.clip(round(around / 8) * 8, MIN_COLUMNS, MAX_COLUMNS))
     step = math.tau / columns
-    tallest = StripGrid(2 * round(REACH / step), columns, round(REACH / step) * step)
+    tallest = StripGrid(
+        2 * round(MAX_ELEVATION / step), columns, round(MAX_ELEVATION / step) * step
+    )
     seen = np.flatnonzero(camera.pixels(tallest.directions())[1].any(axis=1))
     first, last = (seen[0], seen[-1]) if len(seen) > 1 else (0, tallest.rows - 1)
     return StripGrid(int(last - first + 1), columns, tallest.top - int(first) * step)

@@ -12,11 +12,9 @@ from appearance_loc.camera.camera import Camera, record_from, value_from
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose, wrap_angle
 
-USABLE, MASKED = ".", "#"
-MAX_DELAY = 10.0
-
-
-UNTURNED = 1e-3  # radians
+USABLE, MASKED = ".", "#"  # a stored mask's characters
+MAX_DELAY = 10.0  # seconds
+ZERO_YAW = 1e-3  # radians; a smaller yaw in tf counts as not given
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +24,7 @@ class Calibration:
     Attributes:
         mask: Grid-shaped, True where a pixel is usable: seen, and not the robot.
         mount: The camera in the base frame, with the yaw that the images show.
-        tf_mount: What the frames themselves said, if anything.
+        tf_mount: The mount that the mapping drive's frames gave, if any.
         delay: Seconds by which the camera stamps its frames late.
         notes: Lines for the user.
         unknown: The names of the settings that the drive could not tell.
@@ -78,13 +76,13 @@ class Calibration:
 
 
 def mount_of(calibration: Calibration, from_tf: Pose | None) -> Pose:
-    """tf's word on the camera's place, with the yaw corrected by what the mapping drive showed."""
+    """One frame's camera in the base frame: tf's, with the yaw corrected by the calibration."""
     if from_tf is None:
         return calibration.mount
     if calibration.tf_mount is not None:
         correction = calibration.mount.yaw - calibration.tf_mount.yaw
         return from_tf._replace(yaw=wrap_angle(from_tf.yaw + correction))
-    # Mapping had no tf to compare with. A yaw in tf is deliberate; none may be an omission.
-    if abs(from_tf.yaw) < UNTURNED:
+    # Mapping had no tf to compare with. tf's yaw is trusted, unless it was left at zero.
+    if abs(from_tf.yaw) < ZERO_YAW:
         return from_tf._replace(yaw=calibration.mount.yaw)
     return from_tf

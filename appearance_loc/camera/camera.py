@@ -1,8 +1,13 @@
-"""Which pixel of a camera's picture looks in which direction."""
+"""Which pixel of a camera's picture looks in which direction.
+
+A camera is stored in the map file as JSON. That may be damaged, so every field is checked as it is
+read back.
+"""
 
 from __future__ import annotations
 
 import dataclasses
+import math
 import typing
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -14,16 +19,14 @@ from appearance_loc.camera.models import Band, DualFisheye, Ring
 from appearance_loc.errors import InputError
 
 Projection = Band | Ring | DualFisheye
+Record = TypeVar("Record")
+
 PROJECTIONS: dict[str, type[Projection]] = {
     kind.__name__: kind for kind in (Band, Ring, DualFisheye)
 }
 FLAGS = ("mirrored", "upside_down", "dark_surround")
-MIN_SIDE = 4
-
-
-Record = TypeVar("Record")
-
-MAX_MAGNITUDE = 1e6
+MIN_SIDE = 4  # pixels
+MAX_MAGNITUDE = 1e6  # of any number that is read back
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,21 @@ class Camera:
     def directions(self, pixels: Floats) -> Floats:
         """(..., 3) unit vectors for (..., 2) pixels."""
         return self.projection.directions(pixels) * self._signs
+
+    def summary(self) -> str:
+        """One line for the user."""
+        projection = self.projection
+        text = f"Camera: {self.model.replace('_', ' ')}, " + "{}x{}".format(*self.size)
+        if isinstance(projection, DualFisheye):
+            return f"{text}, lenses of {math.degrees(projection.field_of_view):.0f} degrees."
+        if self.model == "equirectangular":
+            return f"{text}."
+        if isinstance(projection, Ring):
+            numbers = *projection.centre, *projection.radii
+            text += ", centre ({:.1f}, {:.1f}), radii {:.0f} to {:.0f}".format(*numbers)
+        ends = projection.elevations[0], projection.elevations[-1]
+        low, high = sorted(math.degrees(-end if self.upside_down else end) for end in ends)
+        return f"{text}, elevations {low:+.0f} to {high:+.0f} degrees."
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": type(self.projection).__name__, **dataclasses.asdict(self)}

@@ -1,4 +1,9 @@
-"""The projection models: panoramic bands, mirror or fisheye rings, and dual fisheyes."""
+"""The projection models: panoramic bands, mirror or fisheye rings, and dual fisheyes.
+
+Each converts between (..., 2) pixels and (..., 3) unit vectors, with x forward, y left and z up.
+Bands and rings have an elevation profile: the elevations at evenly spaced knots, down the band or
+across the ring.
+"""
 
 from __future__ import annotations
 
@@ -12,29 +17,30 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.errors import InputError
 from appearance_loc.panorama.grid import to_angles, to_directions
 
+# Elevation profiles.
 POLE_TO_POLE = (math.pi / 2, -math.pi / 2)
-
-
-UNSTRETCHED = (1.0, 0.0, 0.0, 1.0)
-MIN_RING_WIDTH = 4.0
-DECENTRING_ROUNDS = 3
-
-
-MIN_RADIUS = 4.0
-MAX_BEND = 0.4
-
-
-SHARES = np.linspace(0.0, 1.0, 513)
 MAX_KNOTS = 256
-# Past the poles, for an equirectangular picture between black bars.
-MAX_ELEVATION = math.radians(135)
 # One polynomial passes smoothly through this many knots. Through more, it would oscillate.
 MAX_POLYNOMIAL_KNOTS = 5
+# Past the poles, for an equirectangular picture between black bars.
+MAX_ELEVATION = math.radians(135)
+SHARES = np.linspace(0.0, 1.0, 513)  # where a profile is tabulated, to invert it
+
+# Rings.
+UNSTRETCHED = (1.0, 0.0, 0.0, 1.0)
+MIN_RING_WIDTH = 4.0  # pixels
+DECENTRING_ROUNDS = 3  # of the fixed-point iteration that undoes tangential distortion
+
+# Dual fisheyes.
+MIN_RADIUS = 4.0  # pixels
+MAX_BEND = 0.4
 
 
 @dataclass(frozen=True)
 class Band:
-    """The centre column looks along +x, and the camera's left lies to the left of it.
+    """A picture whose columns go once around: an equirectangular frame or an unwrapped strip.
+
+    The centre column looks along +x, and the camera's left lies to the left of it.
 
     Attributes:
         size: Width and height in pixels.
@@ -45,7 +51,7 @@ class Band:
     elevations: tuple[float, ...] = POLE_TO_POLE
 
     def __post_init__(self) -> None:
-        check_profile(self.elevations)
+        _check_profile(self.elevations)
 
     @property
     def model(self) -> str:
@@ -53,7 +59,7 @@ class Band:
 
     def pixels(self, directions: Floats) -> tuple[Floats, Mask]:
         azimuths, elevations = to_angles(directions)
-        down = shares_at(self.elevations, elevations)
+        down = _shares_at(self.elevations, elevations)
         shares = np.stack([0.5 - azimuths / math.tau, down], -1)
         return shares * self.size - 0.5, (down > 0) & (down < 1)
 
@@ -64,7 +70,9 @@ class Band:
 
 @dataclass(frozen=True)
 class Ring:
-    """The top of the picture looks along +x. Seen from below, the camera's left is on the right.
+    """A round picture with a vertical axis: a mirror's, or that of a fisheye that looks up.
+
+    The top of the picture looks along +x. Seen from below, the camera's left is on the right.
 
     Attributes:
         size: Width and height in pixels.
@@ -83,7 +91,7 @@ class Ring:
     decentring: tuple[float, float] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
-        check_profile(self.elevations)
+        _check_profile(self.elevations)
         if not 0 <= self.radii[0] <= self.radii[1] - MIN_RING_WIDTH:
             raise InputError("ring_radii must be the inner radius, then a larger outer one")
         if not all(0 <= at < side for at, side in zip(self.centre, self.size, strict=True)):
@@ -97,7 +105,7 @@ class Ring:
 
     def pixels(self, directions: Floats) -> tuple[Floats, Mask]:
         azimuths, elevations = to_angles(directions)
-        outward = shares_at(self.elevations, elevations)
+        outward = _shares_at(self.elevations, elevations)
         radii = self.radii[0] + outward * (self.radii[1] - self.radii[0])
         offsets = np.stack([radii * np.sin(azimuths), -radii * np.cos(azimuths)], -1)
         pixels = (offsets + self._decentred(offsets)) @ self._matrix.T + self.centre
@@ -123,7 +131,7 @@ class Ring:
 
 @dataclass(frozen=True)
 class DualFisheye:
-    """The front lens looks along +x.
+    """Two fisheye lenses, back to back, in one picture. The front lens looks along +x.
 
     Attributes:
         size: Width and height in pixels.
@@ -191,13 +199,13 @@ def elevations_at(knots: Sequence[float], shares: Floats) -> Floats:
     return np.polyval(np.linalg.solve(np.vander(places), knots), shares)
 
 
-def shares_at(knots: Sequence[float], elevations: Floats) -> Floats:
+def _shares_at(knots: Sequence[float], elevations: Floats) -> Floats:
     """The inverse of `elevations_at`. Elevations beyond either end give exactly 0 or 1."""
     rising = math.copysign(1.0, knots[-1] - knots[0])
     return np.interp(rising * elevations, rising * elevations_at(knots, SHARES), SHARES)
 
 
-def check_profile(knots: Sequence[float]) -> None:
+def _check_profile(knots: Sequence[float]) -> None:
     if not 2 <= len(knots) <= MAX_KNOTS or max(map(abs, knots)) > MAX_ELEVATION:
         raise InputError(f"elevations must be 2 to {MAX_KNOTS} angles above or below the horizon")
     steps = np.diff(elevations_at(knots, SHARES))

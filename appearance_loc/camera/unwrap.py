@@ -1,4 +1,4 @@
-"""A camera's picture becomes a strip."""
+"""A camera's picture becomes a strip, each pixel of which is a mean of bilinear samples."""
 
 from __future__ import annotations
 
@@ -20,19 +20,9 @@ from appearance_loc.panorama.grid import StripGrid
 SHRINKS = (8, 4, 2, 1)
 # Picture pixels per strip pixel that shrinking must leave, or the strip would come out blurred.
 MIN_DENSITY = 1.5
-MAX_OVERSAMPLING = 6
+MAX_OVERSAMPLING = 6  # samples along each side of a strip pixel
 ASPECT_TOLERANCE = 0.03
 CACHED_SIZES = 4
-
-
-@dataclass(frozen=True)
-class _Plan:
-    """All that depends on the picture's resolution. `rows` are those of the shrunk picture."""
-
-    shrink: int
-    rows: slice
-    resample: Stretch | Warp
-    check: SurroundCheck
 
 
 class Unwrapper:
@@ -94,12 +84,25 @@ def same_shape(size: tuple[int, int], other: tuple[int, int]) -> bool:
     return abs(stretch - 1) <= max(ASPECT_TOLERANCE, 1 / max(min(size[1], other[1]), 10))
 
 
+@dataclass(frozen=True)
+class _Plan:
+    """All that depends on the picture's resolution. `rows` are those of the shrunk picture."""
+
+    shrink: int
+    rows: slice
+    resample: Stretch | Warp
+    check: SurroundCheck
+
+
 def _finer(grid: StripGrid, factor: int) -> StripGrid:
     return StripGrid(grid.rows * factor, grid.columns * factor, grid.top)
 
 
 class Warp:
-    """For any camera."""
+    """Resamples any camera's picture. Columns wrap around.
+
+    `x` and `y`, each (rows * factor, columns * factor), say where in the picture the samples lie.
+    """
 
     def __init__(self, x: Floats, y: Floats, factor: int) -> None:
         self._tables = np.ascontiguousarray(x), np.ascontiguousarray(y)
@@ -111,19 +114,19 @@ class Warp:
 
 
 class Stretch:
-    """Several times faster, where the picture's rows and columns are parallel to the strip's."""
+    """As `Warp`, and several times faster, for pictures whose axes are parallel to the strip's."""
 
     def __init__(self, x: Floats, y: Floats, factor: int) -> None:
         self._down, self._across = _taps(y[:, 0], factor), _taps(x[0], factor)
 
     def __call__(self, picture: Bytes) -> Floats:
         columns, weights = self._across
-        # The copy is writable and contiguous; any other kind would be compiled for anew.
+        # Numba would compile the kernel again for a read-only or strided array, hence the copy.
         return _stretched(picture.copy(), *self._down, columns % picture.shape[1], weights)
 
 
 def _taps(places: Floats, factor: int) -> tuple[Integers, Floats]:
-    """(2 * factor, runs of `factor` places): the pixels on both sides of them, and weights."""
+    """Indices and weights, each (2 * factor, n), that average n * `factor` samples into n."""
     before, part = np.divmod(places.reshape(-1, factor).T.copy(), 1)
     return np.vstack([before, before + 1]).astype(int), np.vstack([1 - part, part]) / factor
 

@@ -11,28 +11,10 @@ from appearance_loc.camera.camera import Camera
 from appearance_loc.camera.models import DualFisheye, Ring
 from appearance_loc.errors import InputError
 
-SPOKES = 96
-INSIDE, OUTSIDE, FAR_OUTSIDE = 0.85, 1.06, 1.09
+SPOKES = 96  # directions in which each rim is probed
+INSIDE, OUTSIDE, FAR_OUTSIDE = 0.85, 1.06, 1.09  # where the probes lie, in radii
 MIN_SPOKES = 12
-BLACK = 40
-MIN_CONTRAST = 12
-
-
-def another_camera(camera: Camera, found: str) -> InputError:
-    return InputError(
-        f"this frame is {found}, but the map's camera is {camera.model.replace('_', ' ')} at"
-        " {}x{}; use the same kind of camera, in the same mode, as for mapping".format(*camera.size)
-    )
-
-
-def circles_of(camera: Camera) -> Floats:
-    """(n, 3) column, row and radius. For a panorama, where a dual fisheye's would be."""
-    if isinstance(camera.projection, DualFisheye):
-        return camera.projection.lenses
-    if isinstance(camera.projection, Ring):
-        return np.array([[*camera.projection.centre, camera.projection.radii[1]]])
-    width, height = camera.size
-    return np.array([[share * width - 0.5, height / 2 - 0.5, width / 4] for share in (0.25, 0.75)])
+BLACK, MIN_CONTRAST = 40, 12  # grey levels
 
 
 class SurroundCheck:
@@ -43,7 +25,7 @@ class SurroundCheck:
 
     def __init__(self, camera: Camera, zoom: Floats, rows: slice) -> None:
         self._camera = camera
-        circles = circles_of(camera)
+        circles = _circles_of(camera)
         angles = np.arange(SPOKES) * math.tau / SPOKES
         spokes = circles[:, None, 2:] * np.column_stack([np.cos(angles), np.sin(angles)])
         reach = np.reshape([INSIDE, OUTSIDE, FAR_OUTSIDE], (3, 1, 1, 1))
@@ -83,3 +65,21 @@ class SurroundCheck:
         near = np.abs(outside - far).mean()
         distant = np.abs(outside - np.roll(far, len(far) // 4)).mean()
         return bool(distant > max(2 * near, MIN_CONTRAST / 2))
+
+
+def another_camera(camera: Camera, found: str) -> InputError:
+    """The error for a frame that cannot be `camera`'s. `found` says what it is instead."""
+    return InputError(
+        f"this frame is {found}, but the map's camera is {camera.model.replace('_', ' ')} at"
+        " {}x{}; use the same kind of camera, in the same mode, as for mapping".format(*camera.size)
+    )
+
+
+def _circles_of(camera: Camera) -> Floats:
+    """(n, 3) column, row and radius. For a panorama, where a dual fisheye's would be."""
+    if isinstance(camera.projection, DualFisheye):
+        return camera.projection.lenses
+    if isinstance(camera.projection, Ring):
+        return np.array([[*camera.projection.centre, camera.projection.radii[1]]])
+    width, height = camera.size
+    return np.array([[share * width - 0.5, height / 2 - 0.5, width / 4] for share in (0.25, 0.75)])

@@ -10,8 +10,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from appearance_loc.arrays import Bytes, Floats, Mask
-from appearance_loc.calibration.course import velocities
-from appearance_loc.calibration.pose_motion import agreement, spread
+from appearance_loc.calibration.velocity import velocities
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import wrap_angle
@@ -19,6 +18,7 @@ from appearance_loc.mapping.jumps import leaps, wrong_turns
 from appearance_loc.mapping.posed_strips import PosedStrips
 from appearance_loc.mapping.revisits import drift
 from appearance_loc.mapping.strips import Strips
+from appearance_loc.robust_statistics import mean_resultant_length, robust_sigma
 
 MIN_LIKENESS = 0.25
 COMPASS_NOISE = math.radians(1.0)  # per frame, mostly from parallax
@@ -86,9 +86,9 @@ def filled_headings(
     changes = wrap_angle(2 * (offsets[NOISE_LAG:] - offsets[:-NOISE_LAG]))
     if not len(changes):
         return wrap_angle(course), True
-    if agreement(changes) < MIN_AGREEMENT:
+    if mean_resultant_length(changes) < MIN_AGREEMENT:
         return np.where(given, course, wrap_angle(compass + offsets[np.argmax(given)])), False
-    noise = spread(changes) / 2
+    noise = robust_sigma(changes) / 2
     smoothing = np.clip(noise / COMPASS_NOISE, MIN_SMOOTHING, MAX_SMOOTHING)
     smooth = _smoothed(offsets, np.ones(len(offsets)), 3 * smoothing)
     misses = wrap_angle(2 * (offsets - smooth)) / 2

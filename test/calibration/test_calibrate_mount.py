@@ -66,14 +66,14 @@ def test_a_crowd_is_no_delay():
     assert calibrated(ConvertedDrive(frames)).delay == 0.0
 
 
-@pytest.mark.parametrize(("told", "expected"), [(0.502, 0.502), (0.0, 0.5)])
-def test_tf_stands_unless_the_images_contradict_it(told, expected):
+@pytest.mark.parametrize(("tf_yaw", "expected"), [(0.502, 0.502), (0.0, 0.5)])
+def test_tf_stands_unless_the_images_contradict_it(tf_yaw, expected):
     route, mount = routes.repeat(BUILDING, step=0.1)[:60], Pose(0.3, -0.1, 0.5)
-    tf_mount = mount._replace(yaw=told)
+    tf_mount = mount._replace(yaw=tf_yaw)
     frames = rendered(route, mount=mount, width=384)
     found = calibrated(ConvertedDrive([dataclasses.replace(f, mount=tf_mount) for f in frames]))
     assert found.tf_mount == tf_mount
-    assert found.mount == pytest.approx((0.3, -0.1, expected), abs=0 if told else 0.01)
+    assert found.mount == pytest.approx((0.3, -0.1, expected), abs=0 if tf_yaw else 0.01)
 
 
 def test_settings_are_never_overruled():
