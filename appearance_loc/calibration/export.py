@@ -17,6 +17,7 @@ from appearance_loc.calibration.detect import MODELS_OF
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.models import DualFisheye, Ring
 from appearance_loc.camera.unwrap import Unwrapper
+from appearance_loc.files import Kind, png_signature, starts_like
 from appearance_loc.frames import ArrayImage
 from appearance_loc.panorama.grid import StripGrid, to_angles, to_directions
 from appearance_loc.settings import Settings, declared
@@ -24,7 +25,10 @@ from appearance_loc.settings.schema import AUTO
 
 DIGITS = 3
 FILES = ("calibration_file", "mask_file")
-
+FIRST_WORDS = "# Edit this, and pass it with --config."
+SETTINGS_FILE = Kind("a camera's settings file", starts_like(FIRST_WORDS.encode()))
+CREATOR = "appearance-loc camera"
+PICTURE = Kind("a camera's picture", starts_like(png_signature(CREATOR, (1200, 950))))
 
 ZOOM = 4
 MASKED, UNUSED = (0.9, 0.1, 0.1), (0.1, 0.3, 0.9)
@@ -40,7 +44,7 @@ def settings_text(calibration: Calibration, settings: Settings) -> str:
     given = settings.values("camera")
     values |= {name: value for name, value in given.items() if value is not None}
     values |= {name: str(Path(values[name]).resolve()) for name in FILES if name in values}
-    lines = [f"# Edit this, and pass it with --config. `{AUTO}` leaves a value to the drive."]
+    lines = [f"{FIRST_WORDS} `{AUTO}` leaves a value to the drive."]
     for setting in declared("camera"):
         models = MODELS_OF.get(setting.name)
         if models is None or calibration.camera.model in models:
@@ -85,7 +89,7 @@ def save_picture(picture: Bytes, calibration: Calibration, grid: StripGrid, path
     _draw_panorama(figure.add_axes((0.06, 0.04, 0.91, 0.36)), picture, calibration, grid)
     lines = (textwrap.fill(note, 46) for note in (*calibration.notes, LEGEND))
     figure.text(0.64, 0.95, "\n\n".join(lines), va="top", fontsize=10.5)
-    figure.savefig(path, format="png")
+    figure.savefig(path, format="png", metadata={"Creator": CREATOR})
 
 
 def _draw_frame(axes: Axes, picture: Bytes, calibration: Calibration, grid: StripGrid) -> None:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar, with_settings
-from appearance_loc.papers.background.export import write_backgrounds
+from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.outputs import check_harmless
+from appearance_loc.papers.background.export import planned_files, write_backgrounds
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 
@@ -35,5 +36,6 @@ def command(recording: Path, output: Path, axes: int, settings: Settings) -> Non
     beside a mask that is white where they were.
     """
     drive = open_recording(recording, settings.recording)
+    check_harmless(planned_files(drive, output), [recording, *given_files(settings)], [drive])
     count = write_backgrounds(drive, output, axes, progress_bar)
-    click.echo(f"Wrote {count} backgrounds and their masks to {output}")
+    say(f"Wrote {count} backgrounds and their masks to {output}")

@@ -7,12 +7,14 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar
-from appearance_loc.files import written_atomically
+from appearance_loc.cli.options import progress_bar, say
+from appearance_loc.files import Kind, png_signature, starts_like, written_atomically
 from appearance_loc.settings import Settings
 
 FIRST_BAG, SECOND_BAG, MAP = "mapping_drive", "second_drive", "building.alm"
 PICTURE, REPORT = "demo.png", "report.html"
+CREATOR = "appearance-loc demo"
+SUMMARY = Kind("the demo's picture", starts_like(png_signature(CREATOR, (1300, 728))))
 
 
 @click.command("demo")
@@ -32,34 +34,38 @@ PICTURE, REPORT = "demo.png", "report.html"
 def command(folder: Path, seed: int) -> None:
     """Map a simulated building, and localize a second drive in it."""
     # Late, so that `appearance-loc --help` does not wait for them.
-    from appearance_loc.evaluation.demo.drives import claim, demo_drives, record
+    from appearance_loc.cli import outputs
+    from appearance_loc.evaluation.demo.drives import check_bag, claim, demo_drives, record
     from appearance_loc.evaluation.demo.picture import summary
     from appearance_loc.evaluation.drawing import png
     from appearance_loc.evaluation.metrics import measure
     from appearance_loc.evaluation.outcome import evaluate
-    from appearance_loc.evaluation.report import write_report
+    from appearance_loc.evaluation.report import page
     from appearance_loc.localization.localizer import Localizer
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
 
     claim(folder)
+    kinds = {MAP: outputs.MAP, PICTURE: SUMMARY, REPORT: page.REPORT}
+    outputs.check_outputs({folder / name: kind for name, kind in kinds.items()}, inputs=[])
+    for name in (FIRST_BAG, SECOND_BAG):
+        check_bag(folder / name)
     settings, (first, second) = Settings(), demo_drives(seed)
-    click.echo(f"Mapping a simulated building by day: {len(first)} frames, {first.people} people.")
+    say(f"Mapping a simulated building by day: {len(first)} frames, {first.people} people.")
     mapping_drive = record(first, folder / FIRST_BAG, progress_bar)
     save_map(build_map([mapping_drive], settings, progress_bar), folder / MAP)
     map = load_map(folder / MAP)
 
-    click.echo(f"Localizing the way back in the evening, weaving among {second.people} people.\n")
+    say(f"Localizing the way back in the evening, weaving among {second.people} people.\n")
     second_drive = record(second, folder / SECOND_BAG, progress_bar)
     outcome = evaluate(map, second_drive, settings.localization, progress=progress_bar)
-    click.echo(measure(outcome))
+    say(measure(outcome))
 
+    figure = summary(first, second, outcome, Localizer(map, settings.localization))
     with written_atomically(folder / PICTURE) as draft:
-        draft.write_bytes(
-            png(summary(first, second, outcome, Localizer(map, settings.localization)))
-        )
-    write_report(folder / REPORT, map, str(folder / MAP), outcome)
-    click.echo(_next_steps(folder))
+        draft.write_bytes(png(figure, Creator=CREATOR))
+    page.write_report(folder / REPORT, map, str(folder / MAP), outcome)
+    say(_next_steps(folder))
 
 
 def _next_steps(folder: Path) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar, with_settings
+from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.outputs import check_outputs
 from appearance_loc.papers.embeddings.comparison import Result, compare
 from appearance_loc.papers.embeddings.samples import COMPUTED, collect_samples
 from appearance_loc.papers.embeddings.vlad import DEFAULT_MODEL
@@ -52,20 +53,22 @@ def command(
     Each method embeds the frames of RECORDING without their positions. Its result is aligned
     linearly and correlated with them, once for each axis of motion.
     """
-    from appearance_loc.papers.embeddings.plot import check_plot_path, save_plot
+    from appearance_loc.papers.embeddings.plot import plot_kind, save_plot
 
-    if plot:
-        check_plot_path(plot, recording)
     drive = open_recording(recording, settings.recording, need_poses=True)
+    if plot:
+        inputs = [recording, *given_files(settings)]
+        inputs += [] if descriptors in COMPUTED else [Path(descriptors)]
+        check_outputs({plot: plot_kind(plot)}, inputs, [drive])
     samples = collect_samples(drive, descriptors, settings.camera, model, progress_bar)
     results = compare(samples.vectors, samples.motion)
     if plot:
         save_plot(plot, samples.motion, results)
-    click.echo(samples.summary, err=as_json)
     if as_json:
-        click.echo(json.dumps({name: each.to_dict() for name, each in results.items()}, indent=2))
+        click.echo(samples.summary, err=True)
+        say(json.dumps({name: each.to_dict() for name, each in results.items()}, indent=2), plot)
     else:
-        click.echo(_table(results))
+        say(f"{samples.summary}\n{_table(results)}", plot)
 
 
 def _table(results: dict[str, Result]) -> str:

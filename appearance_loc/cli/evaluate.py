@@ -8,8 +8,7 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar, with_settings
-from appearance_loc.files import check_writable
+from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
 from appearance_loc.settings import Settings
 
 
@@ -31,20 +30,21 @@ def command(
     settings: Settings,
 ) -> None:
     """Localize RECORDING in MAP, and measure the errors against its own poses."""
+    from appearance_loc.cli.outputs import check_outputs
     from appearance_loc.evaluation.metrics import measure
     from appearance_loc.evaluation.outcome import evaluate
     from appearance_loc.mapping.map_file import load_map
     from appearance_loc.recordings import open_recording
 
-    if report:
-        check_writable(report, inputs=(map_file, recording))
     map = load_map(map_file)
     drive = open_recording(recording, settings.recording, need_poses=True)
+    if report:  # Only then, because matplotlib is slow to load.
+        from appearance_loc.evaluation.report.page import REPORT, write_report
+
+        check_outputs({report: REPORT}, [map_file, recording, *given_files(settings)], [drive])
     outcome = evaluate(map, drive, settings.localization, single_frame, progress_bar)
     metrics = measure(outcome)
-    click.echo(json.dumps(asdict(metrics), indent=2, allow_nan=False) if as_json else metrics)
+    say(json.dumps(asdict(metrics), indent=2, allow_nan=False) if as_json else metrics, report)
     if report:
-        from appearance_loc.evaluation.report import write_report  # matplotlib is slow to load
-
         write_report(report, map, str(map_file), outcome)
         click.echo(f"Wrote {report}", err=True)

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from appearance_loc.cli.options import say
+
 
 @click.command()
 @click.argument("map_file", metavar="MAP", type=click.Path(path_type=Path))
@@ -13,6 +15,4 @@ def command(map_file: Path) -> None:
     from appearance_loc.mapping.map_file import load_map
 
     lines = describe(load_map(map_file))
-    click.echo(
-        "\n".join([f"{'file':<12} {map_file}, {map_file.stat().st_size / 1e6:.1f} MB", *lines])
-    )
+    say("\n".join([f"{'file':<12} {map_file}, {map_file.stat().st_size / 1e6:.1f} MB", *lines]))

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from appearance_loc.cli.options import progress_bar, with_settings
-from appearance_loc.files import check_writable
+from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
 from appearance_loc.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,18 +29,20 @@ def command(
     map_file: Path, recording: Path, output: Path, single_frame: bool, settings: Settings
 ) -> None:
     """Write a pose for each frame of a recording."""
+    from appearance_loc.cli.outputs import check_outputs
     from appearance_loc.localization.offline import localize_drive
     from appearance_loc.mapping.map_file import load_map
     from appearance_loc.recordings import open_recording
-    from appearance_loc.recordings.trajectory_file import write_trajectory
+    from appearance_loc.recordings.trajectory_file import trajectory_kind, write_trajectory
 
     map, drive = load_map(map_file), open_recording(recording, settings.recording)
-    check_writable(output, inputs=(map_file, recording))
+    inputs = [map_file, recording, *given_files(settings)]
+    check_outputs({output: trajectory_kind(output)}, inputs, [drive])
     rows = localize_drive(map, drive, settings.localization, single_frame, progress_bar)
     statuses: Counter[str] = Counter()
     write_trajectory(output, _counted(rows, statuses))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
-    click.echo(f"Wrote {output}: {counts}")
+    say(f"Wrote {output}: {counts}", output)
 
 
 def _counted(rows: Rows, statuses: Counter[str]) -> Rows:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar, with_settings
+from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
 from appearance_loc.errors import InputError
-from appearance_loc.files import check_writable
+from appearance_loc.files import real_path
 from appearance_loc.settings import Settings
 
 PATH = click.Path(path_type=Path)
@@ -30,6 +30,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Build a map from drives with poses."""
+    from appearance_loc.cli.outputs import MAP, check_outputs
     from appearance_loc.map.map import describe
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
@@ -39,16 +40,17 @@ def command(
     if output is None:
         raise click.UsageError("Missing option '-o' / '--output'.")
     drives = [open_recording(path, settings.recording, need_poses=True) for path in recordings]
-    check_writable(output, inputs=recordings)
+    inputs = [*recordings, *given_files(settings)]
+    check_outputs({output: MAP}, inputs, drives)
     if report:
-        check_writable(report, inputs=(*recordings, extend or output))
-        if report.resolve() == output.resolve():
+        from appearance_loc.evaluation.report.page import REPORT, write_report
+
+        check_outputs({report: REPORT}, [*inputs, extend] if extend else inputs, drives)
+        if real_path(report) == real_path(output):
             raise InputError(f"{output} cannot be both the map and the report")
     map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
     save_map(map, output)
-    click.echo("\n".join([*describe(map), f"Wrote {output}"]))
+    say("\n".join([*describe(map), f"Wrote {output}"]), output, report)
     if report:
-        from appearance_loc.evaluation.report import write_report
-
         write_report(report, map, name=str(output))
-        click.echo(f"Wrote {report}")
+        say(f"Wrote {report}", output, report)

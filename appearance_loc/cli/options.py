@@ -1,4 +1,4 @@
-"""What the commands share: flags for settings, and progress bars."""
+"""What the commands share: flags for settings, messages, and progress bars."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 import click
 from tqdm import tqdm
 
+from appearance_loc.files import is_stdout
 from appearance_loc.parallel import Item
 from appearance_loc.settings import Settings, declared
 from appearance_loc.settings.file import read_settings_file
@@ -40,6 +41,22 @@ def with_settings(*groups: str) -> Callable[[Callback], Callback]:
         )(command)
 
     return decorate
+
+
+def given_files(settings: Settings) -> list[Path]:
+    """The files that the running command's settings come from or name."""
+    config = click.get_current_context().params["config"]
+    names = config, settings.camera.calibration_file, settings.camera.mask_file
+    return [Path(name) for name in names if name]
+
+
+def say(text: object, *outputs: Path | None) -> None:
+    """Print on standard output, or on standard error if one of `outputs` goes there."""
+    try:
+        click.echo(text, err=any(path and is_stdout(path) for path in outputs))
+    except OSError as error:
+        error.filename = "standard output"
+        raise
 
 
 def progress_bar(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:

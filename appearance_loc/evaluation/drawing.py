@@ -31,9 +31,9 @@ def new_figure(height: float) -> Figure:
     return Figure((WIDTH, height), dpi=DPI, constrained_layout=True)
 
 
-def png(figure: Figure) -> bytes:
+def png(figure: Figure, **metadata: str) -> bytes:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png")
+    figure.savefig(buffer, format="png", metadata=metadata)
     return buffer.getvalue()
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TextIO
 
 from appearance_loc.errors import InputError
-from appearance_loc.files import written_atomically
+from appearance_loc.files import Kind, is_stream, starts_like, written_atomically
 from appearance_loc.frames import Frame
 from appearance_loc.localization.estimate import Estimate, Status
 from appearance_loc.recordings.folder.csv_text import as_text
@@ -15,18 +15,31 @@ from appearance_loc.recordings.tf.transform import Transform
 
 Rows = Iterable[tuple[Frame, Estimate | None]]
 CSV_HEADER = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers"
+# Without this comment, a result could not be told from ground truth.
+TUM_HEADER = "# appearance-loc localize: stamp x y z qx qy qz qw"
+# Columns are only ever added at the end, so these tell the results of every release.
+SIGNATURES = {".csv": b"image,stamp,x,y,yaw,status,var_x,cov_xy,", ".tum": TUM_HEADER.encode()}
+
+
+def trajectory_kind(path: Path) -> Kind:
+    return Kind("a result of localize", starts_like(SIGNATURES[_suffix(path)]))
 
 
 def write_trajectory(path: Path, rows: Rows) -> None:
     """Write `rows` as they come. An estimate of None stands for an unreadable frame."""
-    write = {".csv": _write_csv, ".tum": _write_tum}.get(path.suffix.lower())
-    if write is None:
-        raise InputError(f"cannot write {path}: its name must end in .csv or .tum")
+    write = {".csv": _write_csv, ".tum": _write_tum}[_suffix(path)]
     with (
         written_atomically(path) as draft,
         draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         write(file, rows)
+
+
+def _suffix(path: Path) -> str:
+    suffix = path.suffix.lower() or (".csv" if is_stream(path) else "")
+    if suffix not in SIGNATURES:
+        raise InputError(f"cannot write {path}: its name must end in .csv or .tum")
+    return suffix
 
 
 def _write_csv(file: TextIO, rows: Rows) -> None:
@@ -46,6 +59,7 @@ def _cells(estimate: Estimate | None) -> str:
 
 def _write_tum(file: TextIO, rows: Rows) -> None:
     """Lines of `stamp x y z qx qy qz qw`. A frame without a stamp goes by its number."""
+    file.write(f"{TUM_HEADER}\n")
     for number, (frame, estimate) in enumerate(rows):
         if estimate is not None:
             stamp = number if frame.stamp is None else frame.stamp

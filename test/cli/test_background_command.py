@@ -129,7 +129,7 @@ def test_earlier_results_are_replaced_but_the_recording_is_not(tmp_path):
     for index in range(16):
         (folder / f"{index:06d}.mask.png").write_bytes(before)
     assert "holds the recording" in run(folder, folder).output
-    assert "already holds" in run(folder, saved(tmp_path / "other", scene()[0])).output
+    assert "is not a background" in run(folder, saved(tmp_path / "other", scene()[0])).output
     assert (folder / "000000.png").read_bytes() == before
 
 

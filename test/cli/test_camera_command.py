@@ -45,8 +45,10 @@ def test_an_edited_file_is_kept_and_obeyed(tmp_path):
     path.write_text("mirrored: true  # mine\n")
     assert "Mirrored: yes, as set" in run(folder, "--config", path, "-o", path).output
     assert path.read_text() == "mirrored: true  # mine\n"
-    run(folder, "--config", path, "-o", path, "--force")
-    values = read_settings_file(path)
+    new = tmp_path / "new.yaml"
+    run(folder, "-o", new)
+    run(folder, "--config", path, "-o", new, "--force")
+    values = read_settings_file(new)
     assert (values["mirrored"], values["camera_delay"]) == (True, None)
 
 

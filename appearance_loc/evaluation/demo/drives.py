@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import shutil
 from pathlib import Path
 
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import EVENING, Building, SimulatedDrive, routes
+from appearance_loc.files import check_replaceable
 from appearance_loc.frames import Drive
 from appearance_loc.parallel import Progress
 from appearance_loc.recordings import open_recording
-from appearance_loc.recordings.bag.writer import write_bag
+from appearance_loc.recordings.bag.writer import bag_files, write_bag
 
 MARKER = ".appearance-loc-demo"
 DUSK = 0.7
@@ -27,16 +27,31 @@ def demo_drives(seed: int) -> tuple[SimulatedDrive, SimulatedDrive]:
 
 
 def claim(folder: Path) -> None:
-    """Make sure that all in `folder` is the demo's own, and so may be replaced."""
+    """Make sure that `folder` is new, empty, or an earlier demo's."""
     folder.mkdir(parents=True, exist_ok=True)
     if not (folder / MARKER).exists() and any(folder.iterdir()):
         raise InputError(f"{folder} holds other files; give the demo a new folder with --output")
     (folder / MARKER).touch()
 
 
+def check_bag(bag: Path) -> None:
+    """Refuse unless all at `bag` is an earlier run's, and so may be replaced."""
+    own = bag_files(bag)
+    if bag.is_symlink() or bag.is_file():
+        others = [bag]
+    else:
+        others = [path for path in bag.glob("*") if path not in own]
+    if others:
+        raise InputError(f"cannot write {bag}: {others[0]} is not the demo's; move it away")
+    check_replaceable(own)
+
+
 def record(drive: SimulatedDrive, bag: Path, progress: Progress) -> Drive:
     """Write `drive` as a bag, in place of an earlier run's, and open it as any recording."""
+    check_bag(bag)
     if bag.exists():
-        shutil.rmtree(bag)
+        for file in bag_files(bag):
+            file.unlink(missing_ok=True)
+        bag.rmdir()
     write_bag(bag, progress(drive.frames(), f"Driving {bag.name}", len(drive)))
     return open_recording(bag, need_poses=True)

@@ -17,13 +17,17 @@ from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.markup import Html, picture, table, tag
 from appearance_loc.evaluation.report.spots import Spot, counted, place, weak_spots
 from appearance_loc.evaluation.report.verdict import judge
-from appearance_loc.files import written_atomically
+from appearance_loc.files import Kind, starts_like, written_atomically
 from appearance_loc.map.map import Map
 
 SHOWN_SPOTS = 6
 SPOT_COLUMNS = ("", "x, y (m)", "What is wrong", "What to do")
 STYLE = Path(__file__).with_name("style.css")
 NOTHING_LOADS = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+REPORT = Kind(
+    "a report",
+    starts_like(rb'<!doctype html><html lang="en"><head>(<meta [^>]*>)+<title>Map report '),
+)
 
 
 def write_report(path: Path, map: Map, name: str = "", outcome: Outcome | None = None) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-import tempfile
+import struct
+import zlib
 from collections.abc import Container, Iterator
 from pathlib import Path, PureWindowsPath
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes
 from appearance_loc.errors import InputError, UnreadableImageError
+from appearance_loc.files import Kind, draft_folder, png_signature, starts_like
 from appearance_loc.frames import Drive
 from appearance_loc.papers.background.model import Background
 from appearance_loc.parallel import Progress, silently
@@ -21,24 +23,32 @@ LEARNING_FRAMES = 128
 NUMBER_WIDTH = 6
 ENDINGS = (".mask.png", ".png")  # in this order, a picture is never there without its mask
 MOVING = 0.5  # of the picture's own texture; no change of light leaves that much unexplained
+CREATOR = "appearance-loc background"
+RESULT = Kind("a background or mask", starts_like(png_signature(CREATOR)))
+PNG_HEADER_BYTES = 33
 
 log = logging.getLogger(__name__)
 
 
-def write_backgrounds(drive: Drive, folder: Path, axes: int, progress: Progress = silently) -> int:
-    """Write `<stem>.png` and `<stem>.mask.png`, for all frames or none. Returns how many."""
+def planned_files(drive: Drive, folder: Path) -> dict[Path, Kind]:
+    """What `write_backgrounds` would write. Refuses a folder that holds a recording."""
     names = [frame.name for frame in drive.frames()]
     stems = _stems(names)
-    _check_folder(folder, stems, {Path(drive.name, name).parent for name in names})
+    _check_folder(folder, set(stems), {Path(drive.name, name).parent for name in names})
+    return {folder / (stem + ending): RESULT for stem in stems for ending in ENDINGS}
+
+
+def write_backgrounds(drive: Drive, folder: Path, axes: int, progress: Progress = silently) -> int:
+    """Write `<stem>.png` and `<stem>.mask.png`, for all frames or none. Returns how many."""
+    stems, written = _stems([frame.name for frame in drive.frames()]), []
     # Drafts lie on the folder's own file system, so that they are moved and not copied.
-    with tempfile.TemporaryDirectory(prefix=".background-", dir=_nearest_folder(folder)) as name:
-        drafts, written = Path(name), []
+    with draft_folder(_nearest_folder(folder), folder) as drafts:
         background = _learn(drive, axes, progress)
         everything = _pictures(drive, range(len(drive)))
         for index, picture in progress(everything, "Separating", len(drive)):
             clean, mask = background.separate(picture)
             for ending, pixels in zip(ENDINGS, (mask * np.uint8(255), clean), strict=True):
-                (drafts / (stems[index] + ending)).write_bytes(cv2.imencode(".png", pixels)[1].data)
+                (drafts / (stems[index] + ending)).write_bytes(_signed_png(pixels))
             written.append(stems[index])
         folder.mkdir(parents=True, exist_ok=True)
         for file in (stem + ending for stem in written for ending in ENDINGS):
@@ -46,6 +56,14 @@ def write_backgrounds(drive: Drive, folder: Path, axes: int, progress: Progress 
     if skipped := len(drive) - len(written):
         log.warning("skipped %d of %d frames, which cannot be read", skipped, len(drive))
     return len(written)
+
+
+def _signed_png(pixels: Bytes) -> bytes:
+    """A PNG with a text chunk that names its creator, which OpenCV cannot write."""
+    png, text = cv2.imencode(".png", pixels)[1].tobytes(), f"Creator\0{CREATOR}".encode()
+    chunk = struct.pack(">I", len(text)) + b"tEXt" + text
+    chunk += struct.pack(">I", zlib.crc32(b"tEXt" + text))
+    return png[:PNG_HEADER_BYTES] + chunk + png[PNG_HEADER_BYTES:]
 
 
 def _learn(drive: Drive, axes: int, progress: Progress) -> Background:
@@ -97,18 +115,16 @@ def _stems(names: list[str]) -> list[str]:
     return stems
 
 
-def _check_folder(folder: Path, stems: list[str], sources: set[Path]) -> None:
-    """Earlier results may be replaced; recordings and other pictures may not."""
+def _check_folder(folder: Path, stems: set[str], sources: set[Path]) -> None:
     if not _nearest_folder(folder).is_dir():
         raise InputError(f"cannot write into {folder}: {_nearest_folder(folder)} is not a folder")
     if folder.resolve() in {source.resolve() for source in sources}:
         raise InputError(f"{folder} holds the recording; choose a folder of its own for -o")
-    present = {entry.name: entry for entry in folder.glob("*")}
-    stem_set = set(stems)
-    for name, entry in present.items():
-        ours = entry.suffix == ".png" and f"{entry.stem}.mask.png" in present
-        if entry.stem in stem_set and not ours:
-            raise InputError(f"{folder} already holds {name}; choose a folder of its own for -o")
+    for entry in folder.glob("*"):
+        if entry.stem in stems and entry.suffix != ".png":
+            raise InputError(
+                f"{folder} already holds {entry.name}; choose a folder of its own for -o"
+            )
 
 
 def _nearest_folder(path: Path) -> Path:

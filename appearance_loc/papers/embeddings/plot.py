@@ -8,19 +8,24 @@ from matplotlib.figure import Figure
 
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
-from appearance_loc.files import check_writable, written_atomically
+from appearance_loc.files import Kind, is_stream, png_signature, starts_like, written_atomically
 from appearance_loc.papers.embeddings.comparison import Result
 
-SUFFIXES = (".png", ".svg", ".pdf")
+CREATOR = "appearance-loc embed"
+HEADING = "Embedded without positions, then aligned linearly; correlation for each axis"
+# A paper that includes a plot also holds its creator's name, but does not start as Matplotlib's.
+SIGNATURES = {
+    ".png": png_signature(CREATOR, (1320, 363), (1650, 363)),
+    ".svg": rb"<\?xml [^>]*>\s*<!DOCTYPE svg.*" + HEADING.encode(),
+    ".pdf": rb"%PDF-1.4\n%\xac\xdc \xab\xba.*"
+    rb"(/Creator \(" + CREATOR.encode() + rb"|/MediaBox \[ 0 0 (864|1080) 237.6 )",
+}
 TITLES = {"pca": "PCA", "mds": "MDS", "lle": "LLE", "isomap": "Isomap"}
 PANEL_INCHES = 3.0
 
 
-def check_plot_path(path: Path, recording: Path) -> None:
-    """Refuse before the work what could not be saved after it."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise InputError(f"cannot write {path}: a plot is one of {', '.join(SUFFIXES)}")
-    check_writable(path, [recording])
+def plot_kind(path: Path) -> Kind:
+    return Kind("a plot of embeddings", starts_like(SIGNATURES[_suffix(path)]))
 
 
 def save_plot(path: Path, motion: Floats, results: dict[str, Result]) -> None:
@@ -35,9 +40,16 @@ def save_plot(path: Path, motion: Floats, results: dict[str, Result]) -> None:
         axes.set_title(title)
         _draw(axes, motion, places)
         axes.label_outer()
-    figure.suptitle("Embedded without positions, then aligned linearly; correlation for each axis")
+    figure.suptitle(HEADING)
     with written_atomically(path) as draft:
-        figure.savefig(draft, dpi=110)
+        figure.savefig(draft, format=_suffix(path)[1:], dpi=110, metadata={"Creator": CREATOR})
+
+
+def _suffix(path: Path) -> str:
+    suffix = path.suffix.lower() or (".png" if is_stream(path) else "")
+    if suffix not in SIGNATURES:
+        raise InputError(f"cannot write {path}: a plot is one of {', '.join(SIGNATURES)}")
+    return suffix
 
 
 def _draw(axes: Axes, motion: Floats, places: Floats) -> None:

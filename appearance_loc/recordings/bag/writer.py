@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-import tempfile
+import sqlite3
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Final
 
@@ -20,6 +21,7 @@ from rosbags.interfaces import (
 from rosbags.rosbag2 import Writer
 
 from appearance_loc.errors import InputError
+from appearance_loc.files import Kind, draft_folder, starts_like
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.bag.messages import COMPRESSED_IMAGE, TF, ros2_types
@@ -45,23 +47,48 @@ def write_bag(path: Path, frames: Iterable[Frame]) -> None:
     """
     if path.exists():
         raise InputError(f"cannot write the bag {path}: it exists already")
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as scratch:
-        draft = Path(scratch) / path.name
-        with Writer(draft, version=BAG_VERSION) as bag:
-            connections = {
-                topic: bag.add_connection(
-                    topic, kind, typestore=TYPES, offered_qos_profiles=[_qos(durability)]
-                )
-                for topic, (kind, durability) in TOPICS.items()
-            }
-            for number, frame in enumerate(frames):
-                if frame.stamp is None:
-                    raise InputError(f"cannot write the bag {path}: frame {number} has no stamp")
-                time = nanoseconds(frame.stamp)
-                for topic, message in _messages(frame, time, is_first=number == 0):
-                    payload = TYPES.serialize_cdr(message, TOPICS[topic][0])
-                    bag.write(connections[topic], time, payload)
-        draft.rename(path)
+    with draft_folder(path.parent, path) as drafts:
+        try:
+            with Writer(drafts / path.name, version=BAG_VERSION) as bag:
+                _fill(bag, frames, path)
+        except sqlite3.OperationalError as error:  # SQLite's way to report a full disk.
+            raise InputError(f"cannot write the bag {path}: {error}") from error
+        (drafts / path.name).rename(path)
+
+
+def bag_files(path: Path) -> dict[Path, Kind]:
+    """The files that `write_bag` makes."""
+    is_metadata = starts_like(rb"rosbag2_bagfile_information:.*ros_distro: rosbags")
+    return {
+        path / f"{path.name}.db3": Kind("a bag", _is_own_database),
+        path / "metadata.yaml": Kind("a bag's metadata", is_metadata),
+    }
+
+
+def _is_own_database(path: Path) -> bool:
+    """A recorder names its ROS release, and a converted recording has its robot's topics."""
+    uri = f"{path.absolute().as_uri()}?immutable=1"
+    try:
+        with closing(sqlite3.connect(uri, uri=True)) as database:
+            found = set(database.execute("SELECT ros_distro, name, type FROM schema, topics"))
+    except sqlite3.Error:
+        return False
+    return found == {("rosbags", topic, kind) for topic, (kind, _) in TOPICS.items()}
+
+
+def _fill(bag: Writer, frames: Iterable[Frame], path: Path) -> None:
+    connections = {
+        topic: bag.add_connection(
+            topic, kind, typestore=TYPES, offered_qos_profiles=[_qos(durability)]
+        )
+        for topic, (kind, durability) in TOPICS.items()
+    }
+    for number, frame in enumerate(frames):
+        if frame.stamp is None:
+            raise InputError(f"cannot write the bag {path}: frame {number} has no stamp")
+        time = nanoseconds(frame.stamp)
+        for topic, message in _messages(frame, time, is_first=number == 0):
+            bag.write(connections[topic], time, TYPES.serialize_cdr(message, TOPICS[topic][0]))
 
 
 def _messages(frame: Frame, time: int, is_first: bool) -> Iterator[tuple[str, Any]]:

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import yaml
 
+from appearance_loc.cli.outputs import MAP, check_outputs
 from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
 from appearance_loc.settings import Settings
@@ -23,21 +24,30 @@ RUN_CLI = "from appearance_loc.cli.main import main; main()"
 NICENESS = 10
 
 
+def check_map_file(map_file: Path, settings: Settings) -> None:
+    """Refuse before the drive what `appearance-loc map` would refuse after it."""
+    names = settings.camera.calibration_file, settings.camera.mask_file
+    check_outputs({map_file: MAP}, [Path(name) for name in names if name])
+
+
 class MapBuild:
     """Runs `appearance-loc map`, so that a map made here and one made by hand are the same."""
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._folder = folder
+        self._settings = settings
         self._config = folder / "settings.yaml"
         self._child: subprocess.Popen[str] | None = None
         self._own_map: tuple[Path, int] | None = None
-        self._config.write_text(yaml.safe_dump(settings.values("camera", "mapping")))
+        with written_atomically(self._config) as draft:
+            draft.write_text(yaml.safe_dump(settings.values("camera", "mapping")))
 
     def command(self, map_file: Path) -> str:
         return shlex.join(["appearance-loc", *self._arguments(map_file)])
 
     def run(self, map_file: Path) -> str:
         """Blocks until the map is written, and returns the report. Raises InputError."""
+        check_map_file(map_file, self._settings)
         backup = self._back_up(map_file)
         self._child = child = subprocess.Popen(
             [sys.executable, "-c", RUN_CLI, *self._arguments(map_file)],

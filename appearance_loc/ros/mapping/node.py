@@ -12,11 +12,10 @@ from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from appearance_loc.errors import InputError
-from appearance_loc.files import check_writable
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
 from appearance_loc.ros import diagnostics
 from appearance_loc.ros.camera_feed import CameraFeed, ImageMessage
-from appearance_loc.ros.mapping.build import MapBuild
+from appearance_loc.ros.mapping.build import MapBuild, check_map_file
 from appearance_loc.ros.mapping.pairing import Pairing
 from appearance_loc.ros.mapping.recorder import Recorder
 from appearance_loc.ros.markers import Footprint
@@ -38,7 +37,7 @@ class MappingNode(Node):
         settings = declare_settings(self, "recording", "camera", "mapping", "node")
         with suppress(OSError):  # The check below says why.
             self._map_file.parent.mkdir(parents=True, exist_ok=True)
-        check_writable(self._map_file)
+        check_map_file(self._map_file, settings)
         self._robot = RobotFeed(self, settings.recording)
         self._camera = CameraFeed(self, settings, self._take, self._robot.present, IMAGE_DEPTH)
         self._pairing = Pairing(self._robot.history)
@@ -116,7 +115,8 @@ class MappingNode(Node):
         if missing := self._pairing.missing_mount:
             found.append(f"the camera is taken to be at the base: {self._robot.explain(missing)}")
         if fault := self._recorder.fault:
-            found.append(f"{fault}. What was recorded is safe. {self._how_to_build}")
+            folder = self._recorder.folder
+            found.append(f"{folder}: {fault}. What was recorded is safe. {self._how_to_build}")
         return found
 
     def _report(self) -> None:
