@@ -1,4 +1,4 @@
-"""The neighbour graph of LLE and Isomap: in one piece, and without short circuits."""
+"""The neighbour graph of LLE and Isomap: connected, and without short circuits."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.embedding.base import Embedding
 
-REACH = 1.5  # of the distance on the floor within which a sample has its n_neighbors
+RADIUS_FACTOR = 1.5  # times the distance on the floor to a sample's k-th nearest neighbour
 
 
 @dataclass(eq=False)
@@ -21,8 +21,8 @@ class GraphEmbedding(Embedding):
 
     Attributes:
         graph_: (n, n) symmetric: which samples are neighbours.
-        n_pruned_: Links between look-alikes that were cut as short circuits.
-        n_bridges_: Links that were added because the graph had fallen apart.
+        n_pruned_: Links between distant places that look alike, cut as short circuits.
+        n_bridges_: Links that were added to connect the graph.
     """
 
     n_neighbors: int = 8
@@ -31,16 +31,16 @@ class GraphEmbedding(Embedding):
         self._check_counts("n_neighbors")
         alike = nearest_neighbours(distances, self.n_neighbors)
         if positions is None:
-            gaps, kept = distances, alike & share_a_neighbour(alike)
+            separations, kept = distances, alike & share_a_neighbour(alike)
         else:
-            gaps = cdist(positions, positions)
-            kept = alike & within_reach(gaps, self.n_neighbors)
-        self.graph_ = bridged(kept, gaps)
+            separations = cdist(positions, positions)
+            kept = alike & within_radius(separations, self.n_neighbors)
+        self.graph_ = bridged(kept, separations)
         self.n_pruned_ = int((alike & ~kept).sum()) // 2
         self.n_bridges_ = int((self.graph_ & ~kept).sum()) // 2
 
     def _neighbours(self, distances: Floats) -> Integers:
-        """A new sample's best match, and that one's neighbours: it opens no short circuit."""
+        """A new sample's best match and that one's neighbours, so it makes no short circuit."""
         best = distances.argmin()
         return np.append(np.flatnonzero(self.graph_[best]), best)
 
@@ -55,30 +55,30 @@ def nearest_neighbours(distances: Floats, count: int) -> Mask:
 
 
 def share_a_neighbour(links: Mask) -> Mask:
-    """(n, n): a third sample is linked to both. A link that nothing confirms is a look-alike."""
+    """(n, n): a third sample is linked to both. Other links are likely perceptual aliasing."""
     steps = links.astype(np.float32)
     return steps @ steps > 0
 
 
-def within_reach(gaps: Floats, count: int) -> Mask:
+def within_radius(separations: Floats, count: int) -> Mask:
     """(n, n): the two samples were taken near enough to each other to be neighbours."""
-    rank = min(count, len(gaps) - 1)
-    reach = REACH * np.partition(gaps, rank, axis=1)[:, rank]
-    return gaps <= np.maximum(reach, reach[:, None])
+    rank = min(count, len(separations) - 1)
+    radius = RADIUS_FACTOR * np.partition(separations, rank, axis=1)[:, rank]
+    return separations <= np.maximum(radius, radius[:, None])
 
 
-def bridged(links: Mask, gaps: Floats) -> Mask:
-    """The links, and as few more as join all pieces, each across the smallest gap."""
+def bridged(links: Mask, separations: Floats) -> Mask:
+    """(n, n) the links, plus a minimum spanning tree over their connected components (Prim)."""
     links = links.copy()
-    count, piece = connected_components(csr_matrix(links), directed=False)
+    count, component = connected_components(csr_matrix(links), directed=False)
     joined = np.zeros(len(links), bool)
     gap, partner, newest = np.full(len(links), np.inf), np.zeros(len(links), int), 0
     for _ in range(count - 1):
-        members = np.flatnonzero(piece == piece[newest])
+        members = np.flatnonzero(component == component[newest])
         joined[members] = True
-        closer = gaps[members].min(axis=0) < gap
-        partner[closer] = members[gaps[members].argmin(axis=0)][closer]
-        gap = np.where(joined, np.inf, gaps[partner, np.arange(len(links))])
+        closer = separations[members].min(axis=0) < gap
+        partner[closer] = members[separations[members].argmin(axis=0)][closer]
+        gap = np.where(joined, np.inf, separations[partner, np.arange(len(links))])
         newest = int(gap.argmin())
         links[newest, partner[newest]] = links[partner[newest], newest] = True
     return links

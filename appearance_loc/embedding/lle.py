@@ -15,7 +15,7 @@ class LLE(GraphEmbedding):
     """Coordinates in which each sample is the same mixture of its neighbours as it was before.
 
     Args:
-        reg: Evens out the weights where there are more neighbours than dimensions.
+        reg: Regularizes the weights where there are more neighbours than dimensions.
     """
 
     reg: float = 1e-3
@@ -23,12 +23,12 @@ class LLE(GraphEmbedding):
     def _embed(self, distances: Floats, positions: Floats | None) -> Floats:
         self._link(distances, positions)
         self._squared, count = np.square(distances), len(distances)
-        misfit = np.eye(count)
+        residual_operator = np.eye(count)
         for index, links in enumerate(self.graph_):
             near = np.flatnonzero(links)
-            misfit[index, near] = -self._weights(self._squared[index], near)
-        cost = misfit.T @ misfit
-        # The constant vector costs nothing and says nothing. Make it the dearest.
+            residual_operator[index, near] = -self._weights(self._squared[index], near)
+        cost = residual_operator.T @ residual_operator
+        # The constant vector is a trivial eigenvector. This shift moves it to the last place.
         vectors = np.linalg.eigh(cost + np.trace(cost) / count)[1]
         vectors = vectors[:, : min(self.n_components, count - 1)]
         return padded(vectors * leading_signs(vectors.T).T, self.n_components)
@@ -39,8 +39,8 @@ class LLE(GraphEmbedding):
 
     def _weights(self, squared: Floats, near: Integers) -> Floats:
         """The mixture of the samples `near` that best rebuilds one at these squared distances."""
-        reach = squared[near]
-        products = (reach + reach[:, None] - self._squared[near[:, None], near]) / 2
-        products.flat[:: len(near) + 1] += self.reg * reach.sum() or 1.0
-        weights = np.linalg.solve(products, np.ones(len(near)))
+        to_neighbours = squared[near]
+        gram = (to_neighbours + to_neighbours[:, None] - self._squared[near[:, None], near]) / 2
+        gram.flat[:: len(near) + 1] += self.reg * to_neighbours.sum() or 1.0
+        weights = np.linalg.solve(gram, np.ones(len(near)))
         return weights / weights.sum()

@@ -31,21 +31,21 @@ class MDS(Embedding):
             start = principal_coordinates(self._centred, self.n_components)
         else:
             start = ClassicalScaling(distances, self.n_components).coordinates
-        self._small_step = self.tol * np.sqrt(np.square(distances).mean() / 2)
-        return self._settle(start, distances, None)
+        self._min_step = self.tol * np.sqrt(np.square(distances).mean() / 2)
+        return self._smacof(start, distances, None)
 
     def _place(self, distances: Floats) -> Floats:
         nearest = self._coordinates[[distances.argmin()]]
-        return self._settle(nearest, distances[None], self._coordinates)[0]
+        return self._smacof(nearest, distances[None], self._coordinates)[0]
 
-    def _settle(self, points: Floats, distances: Floats, anchors: Floats | None) -> Floats:
+    def _smacof(self, points: Floats, distances: Floats, anchors: Floats | None) -> Floats:
         points = points.T.copy()
         anchors = None if anchors is None else anchors.T.copy()
         for _ in range(self.max_iter):
             points, step = guttman_transform(
                 points, points if anchors is None else anchors, distances
             )
-            if step <= self._small_step:
+            if step <= self._min_step:
                 break
         return points.T
 
@@ -54,23 +54,23 @@ class MDS(Embedding):
 def guttman_transform(points: Floats, anchors: Floats, distances: Floats) -> tuple[Floats, float]:
     """Move (k, p) points to lower their stress against (k, n) centred anchors.
 
-    Each anchor proposes the spot at its (p, n) wanted distance, towards the point. The mean wins.
-    Also returns the largest change of a coordinate.
+    A point goes to the mean of the spots that lie at its (p, n) wanted distances from the anchors,
+    in its present direction from each. Also returns the largest change of a coordinate.
     """
     axes, count = anchors.shape
-    moved, stretch, step = np.empty(points.shape), np.empty(count), 0.0
+    moved, ratios, step = np.empty(points.shape), np.empty(count), 0.0
     for point in range(points.shape[1]):
-        stretch.fill(0)
+        ratios.fill(0)
         for axis in range(axes):
             for anchor in range(count):
-                stretch[anchor] += (points[axis, point] - anchors[axis, anchor]) ** 2
+                ratios[anchor] += (points[axis, point] - anchors[axis, anchor]) ** 2
         for anchor in range(count):
-            gap, wanted = np.sqrt(stretch[anchor]), distances[point, anchor]
-            stretch[anchor] = wanted / gap if gap > 1e-9 * wanted else 0.0
+            gap, wanted = np.sqrt(ratios[anchor]), distances[point, anchor]
+            ratios[anchor] = wanted / gap if gap > 1e-9 * wanted else 0.0
         for axis in range(axes):
             total = 0.0
             for anchor in range(count):
-                total += stretch[anchor] * (points[axis, point] - anchors[axis, anchor])
+                total += ratios[anchor] * (points[axis, point] - anchors[axis, anchor])
             moved[axis, point] = total / count
             step = max(step, abs(moved[axis, point] - points[axis, point]))
     return moved, step

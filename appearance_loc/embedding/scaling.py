@@ -19,8 +19,8 @@ class ClassicalScaling:
         values, vectors = eigh(products, subset_by_index=(max(count - dimensions, 0), count - 1))
         if len(values) < min(count, dimensions):  # LAPACK may find none among equal eigenvalues
             values, vectors = (part[..., -dimensions:] for part in np.linalg.eigh(products))
-        real = values > SMALLEST_EIGENVALUE * abs(values[-1])
-        lengths, vectors = np.sqrt(values[real])[::-1], vectors[:, real][:, ::-1]
+        significant = values > SMALLEST_EIGENVALUE * abs(values[-1])
+        lengths, vectors = np.sqrt(values[significant])[::-1], vectors[:, significant][:, ::-1]
         vectors = vectors * leading_signs(vectors.T).T
         self.coordinates = padded(vectors * lengths, dimensions)
         self._inverse = padded(vectors / lengths, dimensions)
@@ -33,8 +33,8 @@ class ClassicalScaling:
 def principal_coordinates(centred: Floats, dimensions: int) -> Floats:
     """What classical scaling gives for the distances between (n, features) centred samples."""
     values, axes = np.linalg.eigh(centred.T @ centred)
-    real = axes[:, values > SMALLEST_EIGENVALUE * values.max(initial=0)]
-    coordinates = centred @ real[:, ::-1][:, :dimensions]
+    significant = axes[:, values > SMALLEST_EIGENVALUE * values.max(initial=0)]
+    coordinates = centred @ significant[:, ::-1][:, :dimensions]
     return padded(coordinates * leading_signs(coordinates.T).T, dimensions)
 
 

@@ -25,7 +25,7 @@ class SubspaceEstimator(Estimator):
     Attributes:
         mean_: (m,), zero at pixels that are missing in every image.
         components_: (k, m) orthonormal axes, zero at those pixels too.
-        explained_variance_: (k,) falling.
+        explained_variance_: (k,) in descending order.
         coefficients_: (n, k) of the training images.
         noise_variance_: The mean squared residual of a pixel that was used.
         n_iter_: The iterations that it took.
@@ -39,13 +39,13 @@ class SubspaceEstimator(Estimator):
 
     def fit(self: Self, X: ArrayLike, y: None = None, *, missing: Mask | None = None) -> Self:
         """Learn from (n, m) images. `missing` is (n, m) or (m,); `y` is there for pipelines."""
-        images, missing = without_holes(self._training_samples(X), missing)
+        images, missing = zero_filled(self._training_samples(X), missing)
         space, unused = self._learn(images, missing)
         self.mean_, self.components_, self.coefficients_ = space = space.orthogonalized()
         self.explained_variance_ = space.variances()
         residuals = (images - space.reconstruction())[~unused]
         self.noise_variance_ = float(np.square(residuals).sum()) / max(residuals.size, 1)
-        self._unseen = missing.all(axis=0)
+        self._never_known = missing.all(axis=0)
         return self
 
     def fit_transform(self, X: ArrayLike, y: None = None, *, missing: Mask | None = None) -> Floats:
@@ -53,7 +53,7 @@ class SubspaceEstimator(Estimator):
 
     def transform(self, X: ArrayLike, *, missing: Mask | None = None) -> Floats:
         """The (n, k) coefficients of new (n, m) images, from their known pixels."""
-        return self._coefficients(*without_holes(self._new_samples(X), missing))
+        return self._coefficients(*zero_filled(self._new_samples(X), missing))
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """The (n, m) images that (n, k) coefficients stand for."""
@@ -71,21 +71,21 @@ def coefficient_prior(noise_variance: float, variances: Floats) -> Floats:
     return noise_variance / (variances + noise_variance + np.finfo(variances.dtype).tiny)
 
 
-def has_settled(before: float, now: float, tolerance: float) -> bool:
-    """The paper's stopping rule: the lost variance σ² has all but stopped changing."""
+def has_converged(before: float, now: float, tolerance: float) -> bool:
+    """The paper's stopping rule: the lost variance σ² changes by less than this share."""
     return abs(before - now) <= tolerance * now
 
 
-def without_holes(samples: Floats, missing: Mask | None) -> tuple[Floats, Mask]:
+def zero_filled(samples: Floats, missing: Mask | None) -> tuple[Floats, Mask]:
     """The images with zeros for their missing pixels, and where those are."""
     if not samples.size:
         raise ValueError("X has no pixels")
-    holes = np.isnan(samples)
+    is_missing = np.isnan(samples)
     if missing is not None:
         if np.shape(missing) not in (samples.shape, samples.shape[1:]):
             raise ValueError(f"missing has the shape {np.shape(missing)}, and X {samples.shape}")
-        holes |= np.asarray(missing, bool)
-    images = np.where(holes, samples.dtype.type(0), samples) if holes.any() else samples
+        is_missing |= np.asarray(missing, bool)
+    images = np.where(is_missing, samples.dtype.type(0), samples) if is_missing.any() else samples
     if not np.isfinite(images).all():
         raise ValueError("X holds infinite values")
-    return images, holes
+    return images, is_missing

@@ -41,15 +41,15 @@ class Eigenspace(NamedTuple):
         centre = self.coefficients.mean(axis=0)
         basis, triangle = np.linalg.qr(self.axes.T)
         coefficients = (self.coefficients - centre) @ triangle.T
-        turn = np.linalg.svd(coefficients, full_matrices=False)[2]
-        axes = turn @ basis.T
+        rotation = np.linalg.svd(coefficients, full_matrices=False)[2]
+        axes = rotation @ basis.T
         signs = leading_signs(axes)
         mean = self.mean + centre @ self.axes
-        return Eigenspace(mean, axes * signs, coefficients @ (turn * signs).T)
+        return Eigenspace(mean, axes * signs, coefficients @ (rotation * signs).T)
 
 
 def mean_image(images: Floats) -> Floats:
-    """Summed in float64, so that equal images leave no rounding for an axis to explain."""
+    """(m,) summed in float64, or the rounding error of equal images would become an axis."""
     return images.mean(axis=0, dtype=np.float64).astype(images.dtype)
 
 
@@ -63,13 +63,13 @@ def standard_pca(images: Floats, rank: int) -> Eigenspace:
     if len(images) > images.shape[1]:
         axes = leading_eigenvectors(centred.T @ centred, rank)[1].T
         return Eigenspace(mean, axes, centred @ axes.T)
-    lengths, vectors = leading_eigenvectors(centred @ centred.T, rank)
-    return Eigenspace(mean, (vectors / lengths).T @ centred, vectors * lengths)
+    singular_values, vectors = leading_eigenvectors(centred @ centred.T, rank)
+    return Eigenspace(mean, (vectors / singular_values).T @ centred, vectors * singular_values)
 
 
 def leading_eigenvectors(products: Floats, rank: int) -> tuple[Floats, Floats]:
-    """Up to `rank` eigenpairs that stand clear of rounding: (k,) roots, and (n, k) vectors."""
+    """(k,) square roots of the largest eigenvalues above rounding, and (n, k) eigenvectors."""
     values, vectors = np.linalg.eigh(products)
     values, vectors = values[::-1][:rank], vectors[:, ::-1][:, :rank]
-    real = values > 4 * np.finfo(products.dtype).eps * np.abs(values).max(initial=0)
-    return np.sqrt(values[real]), vectors[:, real]
+    significant = values > 4 * np.finfo(products.dtype).eps * np.abs(values).max(initial=0)
+    return np.sqrt(values[significant]), vectors[:, significant]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.subspace.base import SubspaceEstimator, has_settled
+from appearance_loc.subspace.base import SubspaceEstimator, has_converged
 from appearance_loc.subspace.eigenspace import Eigenspace, leading_eigenvectors, mean_image
 from appearance_loc.subspace.equations import e_step, lost_variance, m_step
 
@@ -37,7 +37,7 @@ class EMPCA(SubspaceEstimator):
             coefficients = e_step(centred, axes)
             axes = m_step(centred, coefficients)
             before, lost = lost, lost_variance(centred - coefficients @ axes, len(axes))
-            if lost >= before or has_settled(before, lost, self.tol):
+            if lost >= before or has_converged(before, lost, self.tol):
                 break
         return Eigenspace(mean, axes, coefficients), missing
 
@@ -46,5 +46,5 @@ class EMPCA(SubspaceEstimator):
         random = np.random.default_rng(self.random_state)
         mixtures = random.standard_normal((self.n_components, len(centred)), centred.dtype)
         axes = mixtures @ centred
-        lengths, vectors = leading_eigenvectors(axes @ axes.T, self.n_components)
-        return (vectors / lengths).T @ axes
+        singular_values, vectors = leading_eigenvectors(axes @ axes.T, self.n_components)
+        return (vectors / singular_values).T @ axes

@@ -10,7 +10,7 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.subspace.eigenspace import Eigenspace
 
 PIXELS_AT_ONCE = 4096
-NUDGE = 0.85  # a power of the rounding step: well above it, and far below anything measured
+RIDGE_EXPONENT = 0.85  # of the machine epsilon: above rounding, and far below any signal
 
 
 def projection(centred: Floats, axes: Floats) -> Floats:
@@ -42,14 +42,16 @@ def m_step(centred: Floats, coefficients: Floats) -> Floats:
 def e_step_on_known_pixels(centred: Floats, axes: Floats, missing: Mask, prior: Floats) -> Floats:
     """Equations 3 and 8: each image's coefficients from its known pixels, on orthonormal axes.
 
-    `prior` is (k,): a pixel's noise over each axis's variance. It holds back the coefficient of an
+    `prior` is (k,): a pixel's noise over each axis's variance. It regularizes the coefficient of an
     axis that lies almost wholly in an image's missing part, which nothing else would determine.
     """
     rank, by_pixel = len(axes), np.ascontiguousarray(axes.T)
     normal = np.empty((len(centred), rank, rank), centred.dtype)
-    for index, holes in enumerate(missing):
-        unseen = by_pixel.compress(holes, axis=0)
-        normal[index] = np.diag(1 + prior * len(unseen) / len(holes)) - unseen.T @ unseen
+    for index, is_missing in enumerate(missing):
+        missing_axes = by_pixel.compress(is_missing, axis=0)
+        normal[index] = (
+            np.diag(1 + prior * len(missing_axes) / len(is_missing)) - missing_axes.T @ missing_axes
+        )
     return _solve(normal, projection(centred * ~missing, axes))
 
 
@@ -64,13 +66,18 @@ def m_step_with_smoothness(
     mean = known_mean(images, missing)
     spread = np.maximum(coefficients.std(axis=0), np.finfo(images.dtype).tiny)
     terms = np.column_stack([np.ones(len(images)), coefficients / spread])
-    seen, bent = _outer_products(terms), smoothness * _outer_products(_second_derivative(terms))
+    gram, curvature = (
+        _outer_products(terms),
+        smoothness * _outer_products(_second_derivative(terms)),
+    )
     solution = np.empty((terms.shape[1], images.shape[1]), images.dtype)
     for first in range(0, images.shape[1], PIXELS_AT_ONCE):
         part = slice(first, first + PIXELS_AT_ONCE)
-        holes = missing[:, part].T
-        normal = seen.sum(axis=0) + np.tensordot(holes.astype(float), bent - seen, axes=1)
-        solution[:, part] = _solve(normal, ((images[:, part] - mean[part]).T * ~holes) @ terms).T
+        is_missing = missing[:, part].T
+        normal = gram.sum(axis=0) + np.tensordot(is_missing.astype(float), curvature - gram, axes=1)
+        solution[:, part] = _solve(
+            normal, ((images[:, part] - mean[part]).T * ~is_missing) @ terms
+        ).T
     return Eigenspace(mean + solution[0], solution[1:] / spread[:, None], coefficients)
 
 
@@ -103,9 +110,9 @@ def inner_products(centred: Floats, missing: Mask) -> Floats:
 
 def _second_derivative(series: Floats) -> Floats:
     """Along the first axis; zero at both ends, which have only one neighbour."""
-    bend = np.zeros_like(series)
-    bend[1:-1] = series[:-2] - 2 * series[1:-1] + series[2:]
-    return bend
+    second = np.zeros_like(series)
+    second[1:-1] = series[:-2] - 2 * series[1:-1] + series[2:]
+    return second
 
 
 def _outer_products(rows: Floats) -> Floats:
@@ -113,7 +120,9 @@ def _outer_products(rows: Floats) -> Floats:
 
 
 def _solve(normal: Floats, right: Floats) -> Floats:
-    """A stack of normal equations, nudged so that the singular ones give a short solution."""
+    """A stack of normal equations, with a tiny ridge, so that singular ones can be solved."""
     size = normal.max(axis=(1, 2), initial=1, keepdims=True)
-    nudge = float(np.finfo(normal.dtype).eps) ** NUDGE * np.eye(right.shape[1], dtype=normal.dtype)
-    return np.linalg.solve(normal + size * nudge, right[..., None])[..., 0]
+    ridge = float(np.finfo(normal.dtype).eps) ** RIDGE_EXPONENT * np.eye(
+        right.shape[1], dtype=normal.dtype
+    )
+    return np.linalg.solve(normal + size * ridge, right[..., None])[..., 0]

@@ -17,7 +17,7 @@ from appearance_loc.compiled import ZERO, add_products, add_scaled, dot, kernel,
 KEPT_SHARES = (0.8, 0.6)  # of a subset, after each round of trimming
 GROWTH_ROUNDS = 2
 COMPATIBLE_MISMATCH = 0.6  # 0 for a perfect fit, 1 for unrelated cells
-DAMPING = 0.02  # keeps coefficients that a subset says nothing about near the guess
+RIDGE = 0.02  # holds the coefficients that a subset leaves undetermined near their prior
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,22 @@ class Hypothesis:
     bits: float
 
 
-class Evidence(NamedTuple):
-    """All that the equations need of an image.
+class CellSums(NamedTuple):
+    """The sufficient statistics of an image: sums over the pixels of each cell.
 
     Attributes:
         grams: (k, k, cells) products of the axes with each other; only the lower half is filled.
         projections: (k, cells) products of the axes with the image.
-        energies: (cells,) the image's with itself, plus what noise would have.
-        known: (cells,).
-        guess: (k,) coefficients.
+        energies: (cells,) the image's sum of squares, plus that expected of noise.
+        known: (cells,) the cells with no missing pixel.
+        prior: (k,) the coefficients that are expected.
     """
 
     grams: Floats
     projections: Floats
     energies: Floats
     known: Mask
-    guess: Floats
+    prior: Floats
 
 
 class HypothesisTester:
@@ -63,68 +63,68 @@ class HypothesisTester:
 
     def __init__(self, axes: Floats, cells: Integers, subsets: Mask, noise: float) -> None:
         self._cells, self._subsets = np.ascontiguousarray(cells.T), subsets
-        self._floor = np.float32(noise * cells.shape[1])
+        self._noise_energy = np.float32(noise * cells.shape[1])
         self._axes = np.asarray(axes, np.float32).take(self._cells, axis=1)
         self._grams = _grams(self._axes)
 
-    def best(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
+    def best(self, image: Floats, known: Mask, prior: Floats) -> Hypothesis:
         """The hypothesis with the shortest description of the (pixels,) image's `known` part."""
-        evidence = self._evidence(image, known, guess)
-        solutions = [grown(subset, evidence) for subset in self._subsets & evidence.known]
-        return self._shortest(solutions, evidence)
+        sums = self._cell_sums(image, known, prior)
+        solutions = [refine_hypothesis(subset, sums) for subset in self._subsets & sums.known]
+        return self._select_by_mdl(solutions, sums)
 
-    def projection(self, image: Floats, known: Mask, guess: Floats) -> Hypothesis:
+    def projection(self, image: Floats, known: Mask, prior: Floats) -> Hypothesis:
         """The least-squares answer over all known pixels, for comparison."""
-        evidence = self._evidence(image, known, guess)
-        return self._shortest([fitted(evidence.known, evidence)], evidence)
+        sums = self._cell_sums(image, known, prior)
+        return self._select_by_mdl([least_squares(sums.known, sums)], sums)
 
-    def _evidence(self, image: Floats, known: Mask, guess: Floats) -> Evidence:
+    def _cell_sums(self, image: Floats, known: Mask, prior: Floats) -> CellSums:
         values = np.asarray(image, np.float32).take(self._cells)
         projections = np.einsum("kpc,pc->kc", self._axes, values)
-        energies = np.einsum("pc,pc->c", values, values) + self._floor
+        energies = np.einsum("pc,pc->c", values, values) + self._noise_energy
         whole = np.asarray(known.take(self._cells).all(axis=0))
-        return Evidence(self._grams, projections, energies, whole, np.asarray(guess, float))
+        return CellSums(self._grams, projections, energies, whole, np.asarray(prior, float))
 
-    def _shortest(self, solutions: list[Floats], evidence: Evidence) -> Hypothesis:
-        mismatches = np.array([mismatch(each, evidence) for each in solutions])
-        inliers = np.array([compatible(each, evidence.known) for each in mismatches])
+    def _select_by_mdl(self, solutions: list[Floats], sums: CellSums) -> Hypothesis:
+        mismatches = np.array([cell_mismatches(each, sums) for each in solutions])
+        inliers = np.array([compatible(each, sums.known) for each in mismatches])
         bits = bits_saved(mismatches, inliers, len(self._cells))
         winner = bits.argmax()
         return Hypothesis(solutions[winner].astype(np.float32), float(bits[winner]))
 
 
 @kernel
-def grown(subset: Mask, evidence: Evidence) -> Floats:
+def refine_hypothesis(subset: Mask, sums: CellSums) -> Floats:
     """(k,) the coefficients after trimming a subset, and growing it to all compatible cells."""
     kept = subset
     for share in KEPT_SHARES:
-        kept = trimmed(subset, mismatch(fitted(kept, evidence), evidence), share)
+        kept = trimmed(subset, cell_mismatches(least_squares(kept, sums), sums), share)
     for _ in range(GROWTH_ROUNDS):
-        kept = compatible(mismatch(fitted(kept, evidence), evidence), evidence.known)
-    return fitted(kept, evidence)
+        kept = compatible(cell_mismatches(least_squares(kept, sums), sums), sums.known)
+    return least_squares(kept, sums)
 
 
 @kernel
-def fitted(kept: Mask, evidence: Evidence) -> Floats:
+def least_squares(kept: Mask, sums: CellSums) -> Floats:
     """(k,): eq. 3 of the 2002 paper, on the kept cells."""
-    grams, projections, _, _, guess = evidence
+    grams, projections, _, _, prior = sums
     weights = kept.astype(np.float32)
-    normal, right = np.empty((len(guess), len(guess))), np.empty(len(guess))
-    for axis in range(len(guess)):
+    normal, right = np.empty((len(prior), len(prior))), np.empty(len(prior))
+    for axis in range(len(prior)):
         for other in range(axis + 1):
             normal[axis, other] = dot(weights, grams[axis, other])
-        normal[axis, axis] += DAMPING
-        right[axis] = dot(weights, projections[axis]) + DAMPING * guess[axis]
+        normal[axis, axis] += RIDGE
+        right[axis] = dot(weights, projections[axis]) + RIDGE * prior[axis]
     return solved(normal, right)
 
 
 @kernel
-def mismatch(coefficients: Floats, evidence: Evidence) -> Floats:
-    """(cells,) squared residual over what unrelated cells would leave.
+def cell_mismatches(coefficients: Floats, sums: CellSums) -> Floats:
+    """(cells,) normalized squared residual: |x - y|² / (|x|² + |y|²) for image and reconstruction.
 
-    Plain residuals would favour cells that show nothing.
+    Plain residuals would favour cells without texture.
     """
-    grams, projections, energies, _, _ = evidence
+    grams, projections, energies, _, _ = sums
     shared, unrelated = np.zeros(len(energies), np.float32), energies.copy()
     for axis in range(len(coefficients)):
         add_scaled(shared, projections[axis], coefficients[axis])

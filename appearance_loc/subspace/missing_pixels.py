@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.subspace import equations
-from appearance_loc.subspace.base import SubspaceEstimator, coefficient_prior, has_settled
+from appearance_loc.subspace.base import SubspaceEstimator, coefficient_prior, has_converged
 from appearance_loc.subspace.eigenspace import Eigenspace, leading_eigenvectors, standard_pca
 
 M_STEPS = ("fill_in", "least_squares")
@@ -59,7 +59,7 @@ class MissingPixelPCA(SubspaceEstimator):
             residuals = images - space.reconstruction()
             residuals *= known
             before, lost = lost, equations.lost_variance(residuals, rank)
-            if not rank or lost >= before or has_settled(before, lost, self.tol):
+            if not rank or lost >= before or has_converged(before, lost, self.tol):
                 return space, iteration
             prior = coefficient_prior(lost * max(count - rank, 1) / pixels, space.variances())
             coefficients = equations.e_step_on_known_pixels(

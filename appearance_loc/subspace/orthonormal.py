@@ -5,7 +5,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.compiled import add_scaled, dot, kernel
 
-SHORTEST = np.float32(1e-3)  # what is left of a vector below this length is rounding
+MIN_NORM = np.float32(1e-3)  # a shorter remainder is rounding error, and is not scaled up
 
 
 @kernel
@@ -18,6 +18,6 @@ def orthonormalized(vectors: Floats) -> tuple[Floats, Floats]:
         for other in range(number):
             coordinates[number, other] = dot(rest, axes[other])
             add_scaled(rest, axes[other], -coordinates[number, other])
-        coordinates[number, number] = max(np.sqrt(dot(rest, rest)), SHORTEST)
+        coordinates[number, number] = max(np.sqrt(dot(rest, rest)), MIN_NORM)
         add_scaled(axes[number], rest, 1 / coordinates[number, number])
     return coordinates, axes

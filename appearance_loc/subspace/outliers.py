@@ -10,13 +10,13 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.subspace import thresholds
 
 THRESHOLDS = ("local", "global")
-FEW_OUTLIERS = 0.05  # a share that is not worth another round
-ROUNDING = 100  # steps of the floating-point type; a smaller error is never an outlier
+NEGLIGIBLE_SHARE = 0.05  # of outliers; lowering it further is not worth another round
+ROUNDING_EPSILONS = 100  # an error below this many machine epsilons is never an outlier
 
 
 @dataclass
 class OutlierTest:
-    """Judges reconstructions of these (n, m) images."""
+    """Finds the outliers of (n, m) images, given a reconstruction `fitted` of the same shape."""
 
     images: Floats
     missing: Mask
@@ -35,10 +35,10 @@ class OutlierTest:
         self.known = ~self.missing
         self.median = thresholds.known_median(self.images.T, self.missing.T)
         deviations = np.abs(self.images - self.median)
-        self.silent_everywhere = thresholds.silent_pixels(deviations, self.missing)
-        self.silent = self.missing | self.silent_everywhere
+        self.constant = thresholds.constant_pixels(deviations, self.missing)
+        self.uninformative = self.missing | self.constant
         largest = float(max(self.images.max(), -self.images.min())) or 1.0
-        self.rounding = ROUNDING * float(np.finfo(self.images.dtype).eps) * largest
+        self.rounding = ROUNDING_EPSILONS * float(np.finfo(self.images.dtype).eps) * largest
 
     def residuals(self, fitted: Floats) -> Floats:
         """(n, m), zero where a pixel is missing."""
@@ -52,22 +52,24 @@ class OutlierTest:
 
     def noise(self, fitted: Floats) -> float:
         """The robust deviation of a typical image's residuals."""
-        some = thresholds.some_pixels(fitted)
+        sample = thresholds.pixel_sample(fitted)
         sigmas = thresholds.image_sigmas(
-            np.abs(self.images[some] - fitted[some]), self.silent[some]
+            np.abs(self.images[sample] - fitted[sample]), self.uninformative[sample]
         )
         return max(float(sigmas.mean()), self.rounding)
 
     def misfit(self, fitted: Floats, unused: Mask) -> Floats:
         """The noise, and the share of outliers: a better model lowers one or the other."""
         outliers = np.count_nonzero(unused & self.known) / unused.size
-        return np.array([self.noise(fitted), max(outliers, FEW_OUTLIERS)])
+        return np.array([self.noise(fitted), max(outliers, NEGLIGIBLE_SHARE)])
 
     def limits(self, errors: Floats, unused: Mask) -> Floats:
-        """The errors above which pixels are outliers, if those in `unused` were so until now."""
+        """(n, m) thresholds. `unused` holds the last round's outliers and missing pixels."""
         if self.threshold == "local":
-            return thresholds.local_threshold(errors, self.silent, self.factor, self.rounding)
-        limit = thresholds.global_threshold(errors, unused | self.silent, self.factor)
+            return thresholds.local_threshold(
+                errors, self.uninformative, self.factor, self.rounding
+            )
+        limit = thresholds.global_threshold(errors, unused | self.uninformative, self.factor)
         return np.full_like(errors, max(limit, self.rounding))
 
     def unusable(self, fitted: Floats, unused: Mask) -> Mask:

@@ -1,4 +1,4 @@
-"""Wins back pixels that were taken for outliers, but follow the light like the rest."""
+"""Recovers false outliers: pixels that the coefficients explain once their axes are refitted."""
 
 import math
 
@@ -10,11 +10,12 @@ from appearance_loc.subspace.outliers import OutlierTest
 from appearance_loc.subspace.thresholds import pooled
 
 VALUES_AT_ONCE = 65_536  # few enough to stay in the processor's cache
-SHRINK, FINEST_STEP = 0.8, 0.6  # of the clipping limit: at each step, and at last over the noise
-OVERSHOOT = 1.7  # clipped steps fall short; anything below 2 converges
-# Light spreads. A spot that follows an axis this many times more strongly than nine pixels in ten
-# is someone who stood there while the light happened to change.
-STRONGEST, STRONG_SHARE = 4.0, 0.9
+CLIP_DECAY = 0.8  # of the limit that residuals are clipped to, at each step
+FINAL_CLIP = 0.6  # the last limit, in standard deviations of the noise
+OVER_RELAXATION = 1.7  # clipped steps fall short; anything below 2 converges
+# A change of light affects many pixels alike. A loading (a pixel's entry in an axis) far above this
+# quantile of all loadings is a person who stood there while the light happened to change.
+MAX_LOADING_RATIO, LOADING_QUANTILE = 4.0, 0.9
 
 
 def refit_outliers(test: OutlierTest, space: Eigenspace) -> Floats:
@@ -22,12 +23,15 @@ def refit_outliers(test: OutlierTest, space: Eigenspace) -> Floats:
 
     A patch under a lamp that is seldom on looks like an outlier at first, and once it is left out
     no M-step can learn it. But the rest of the image tells when the lamp is on, so a fresh fit of
-    the patch to the coefficients finds it. A person follows no coefficient, and stays out.
+    the patch to the coefficients finds it. A person correlates with none, and stays out.
     """
     fitted = space.reconstruction()
     noise = test.noise(fitted)
     basis = np.linalg.qr(np.insert(space.coefficients, 0, 1, axis=1))[0]
-    axes, bound = np.empty((basis.shape[1], len(space.mean)), basis.dtype), _bound(basis, space)
+    axes, bound = (
+        np.empty((basis.shape[1], len(space.mean)), basis.dtype),
+        _max_loadings(basis, space),
+    )
     loss = np.empty_like(axes[:1])
     width = VALUES_AT_ONCE // len(basis) + 1
     for part in (np.s_[:, first : first + width] for first in range(0, len(space.mean), width)):
@@ -41,11 +45,11 @@ def refit_outliers(test: OutlierTest, space: Eigenspace) -> Floats:
     return basis @ np.where(better, axes, basis.T @ fitted)
 
 
-def _bound(basis: Floats, space: Eigenspace) -> Floats:
-    """(1 + k, 1): how strongly one pixel may follow the mean, and each axis."""
+def _max_loadings(basis: Floats, space: Eigenspace) -> Floats:
+    """(1 + k, 1): the largest loading allowed on the mean, and on each axis."""
     present = np.abs(basis.T @ space.coefficients @ space.axes)
-    strong = int(STRONG_SHARE * present.shape[1])
-    bound = STRONGEST * np.partition(present, strong, axis=1)[:, strong, None]
+    strong = int(LOADING_QUANTILE * present.shape[1])
+    bound = MAX_LOADING_RATIO * np.partition(present, strong, axis=1)[:, strong, None]
     bound[0] = np.inf
     return bound
 
@@ -59,10 +63,10 @@ def _least_absolute_fit(
     """
     limit = np.abs((images - basis @ axes) * known).mean(axis=0)
     typical = max(float(np.median(limit)), noise)
-    for _ in range(1 + int(math.log(FINEST_STEP * noise / typical, SHRINK))):
+    for _ in range(1 + int(math.log(FINAL_CLIP * noise / typical, CLIP_DECAY))):
         residuals = images - basis @ axes
         residuals *= known
         np.maximum(np.minimum(residuals, limit, out=residuals), -limit, out=residuals)
-        axes = np.clip(axes + OVERSHOOT * basis.T @ residuals, -bound, bound)
-        limit *= SHRINK
+        axes = np.clip(axes + OVER_RELAXATION * basis.T @ residuals, -bound, bound)
+        limit *= CLIP_DECAY
     return axes

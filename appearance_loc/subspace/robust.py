@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.subspace.base import without_holes
+from appearance_loc.subspace.base import zero_filled
 from appearance_loc.subspace.eigenspace import Eigenspace, standard_pca
 from appearance_loc.subspace.equations import fill_in
 from appearance_loc.subspace.missing_pixels import MissingPixelPCA
@@ -19,7 +19,7 @@ from appearance_loc.subspace.thresholds import image_sigmas, pooled
 
 STARTS = ("median", "pca")
 TRIMMING_ROUNDS = 5
-SETTLED = 0.97  # a round that leaves this share of both noise and outliers is the last
+CONVERGED_RATIO = 0.97  # stop once a round lowers neither noise nor outliers below this ratio
 
 
 @dataclass(eq=False)
@@ -51,19 +51,19 @@ class RobustPCA(MissingPixelPCA):
 
     def separate(self, X: ArrayLike, *, missing: Mask | None = None) -> tuple[Floats, Mask]:
         """The (n, k) coefficients of new (n, m) images, and their (n, m) outliers."""
-        return self._separate(*without_holes(self._new_samples(X), missing))
+        return self._separate(*zero_filled(self._new_samples(X), missing))
 
     def _coefficients(self, images: Floats, missing: Mask) -> Floats:
         return self._separate(images, missing)[0]
 
     def _separate(self, images: Floats, missing: Mask) -> tuple[Floats, Mask]:
-        known = ~(missing | self._unseen)
+        known = ~(missing | self._never_known)
         outliers = np.zeros_like(known)
         for _ in range(TRIMMING_ROUNDS):
             coefficients = super()._coefficients(images, missing | outliers)
             residuals = (images - self.inverse_transform(coefficients)) * known
             errors = pooled(np.abs(residuals), self.image_shape)
-            noise = image_sigmas(errors, missing | self._silent)[:, None]
+            noise = image_sigmas(errors, missing | self._constant)[:, None]
             outliers = (errors > np.maximum(self._limits, self.factor * noise)) & known
         return coefficients, outliers
 
@@ -79,7 +79,7 @@ class RobustPCA(MissingPixelPCA):
             fitted, unused, _ = self._settle(test, space.truncated(needed).reconstruction(), unused)
         self.outliers_ = unused & ~missing
         self._limits = test.limits(test.errors(fitted), unused).min(axis=0)
-        self._silent = test.silent_everywhere
+        self._constant = test.constant
         return standard_pca(fill_in(images, fitted, unused), self.n_components), unused
 
     def _settle(
@@ -94,7 +94,7 @@ class RobustPCA(MissingPixelPCA):
             fitted = refit_outliers(test, space)
             unused = test.unusable(fitted, unused)
             before, misfit = misfit, test.misfit(fitted, unused)
-            if (misfit >= SETTLED * before).all():
+            if (misfit >= CONVERGED_RATIO * before).all():
                 break
         return fitted, unused, space
 

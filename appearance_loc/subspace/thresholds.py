@@ -14,12 +14,13 @@ from appearance_loc.arrays import Floats, Mask
 
 BLOB_PIXELS = 5
 MEDIAN_TO_SIGMA = 1.4826
-# A busy pixel is hidden in half of the images, so its quietest ones tell its noise, not its median.
-QUIET_SHARE = 0.1
-KEPT_SHARE = 0.3  # of a pixel's values always stay in, or its fit could never mend
-ROUGHEST_PIXEL = 3.0  # times the usual error; what is rougher is occluded nearly all the time
-ABOVE_ROUNDING = 1.001  # so that the last value to be kept is not lost to rounding
-SILENT = 0.1  # of the variation of the liveliest fifth of the pixels
+# People may hide a pixel in half of the images, so its noise is a low quantile of its errors.
+NOISE_QUANTILE = 0.1
+MIN_INLIER_SHARE = 0.3  # of a pixel's values, or a bad fit to it could never recover
+MAX_NOISE_RATIO = 3.0  # to the median pixel's; a noisier pixel is nearly always occluded
+ROUNDING_MARGIN = 1.001  # so that the last value to be kept is not lost to rounding
+# A pixel is constant if it varies by less than this share of the 80% quantile over all pixels.
+CONSTANT_RATIO = 0.1
 SAMPLED_IMAGES = 48
 SAMPLED_PIXELS = 600
 
@@ -30,39 +31,43 @@ def global_threshold(errors: Floats, unused: Mask, factor: float) -> float:
     return factor * float(np.sqrt(energy / max(unused.size - np.count_nonzero(unused), 1)))
 
 
-def local_threshold(errors: Floats, missing: Mask, factor: float, least: float) -> Floats:
+def local_threshold(errors: Floats, missing: Mask, factor: float, minimum: float) -> Floats:
     """(n, m): `factor` times each pixel's own robust deviation, or the whole image's if larger.
 
     It is raised for an image that fits badly all over, which shows new light and not an occluder.
     """
     by_image = image_sigmas(errors, missing)[:, None]
-    by_image = np.maximum(by_image, max(float(np.median(by_image)), least))
-    some = slice(None, None, len(errors) // SAMPLED_IMAGES + 1)
-    relative = (errors[some] / by_image[some]).T
-    quiet, kept = known_quantiles(relative, missing[some].T, QUIET_SHARE, KEPT_SHARE)
-    usual = float(np.median(quiet[quiet > 0])) if quiet.any() else 1.0
-    roughness = np.clip(quiet / usual, 1, ROUGHEST_PIXEL)
-    return by_image * np.maximum(factor * roughness, kept * ABOVE_ROUNDING)
+    by_image = np.maximum(by_image, max(float(np.median(by_image)), minimum))
+    sample = slice(None, None, len(errors) // SAMPLED_IMAGES + 1)
+    relative = (errors[sample] / by_image[sample]).T
+    pixel_noise, kept = known_quantiles(
+        relative, missing[sample].T, NOISE_QUANTILE, MIN_INLIER_SHARE
+    )
+    usual = float(np.median(pixel_noise[pixel_noise > 0])) if pixel_noise.any() else 1.0
+    noise_ratio = np.clip(pixel_noise / usual, 1, MAX_NOISE_RATIO)
+    return by_image * np.maximum(factor * noise_ratio, kept * ROUNDING_MARGIN)
 
 
-def silent_pixels(deviations: Floats, missing: Mask) -> Mask:
+def constant_pixels(deviations: Floats, missing: Mask) -> Mask:
     """(m,) the pixels that hardly leave their median, such as the black rim of a mirror image.
 
     Their lack of noise says nothing about the noise of the others.
     """
-    some = slice(None, None, len(deviations) // SAMPLED_IMAGES + 1)
-    variation = known_median(deviations[some].T, missing[some].T)
-    return (variation < SILENT * np.quantile(variation, 0.8)) | ~(deviations * ~missing).any(axis=0)
+    sample = slice(None, None, len(deviations) // SAMPLED_IMAGES + 1)
+    variation = known_median(deviations[sample].T, missing[sample].T)
+    return (variation < CONSTANT_RATIO * np.quantile(variation, 0.8)) | ~(
+        deviations * ~missing
+    ).any(axis=0)
 
 
 def image_sigmas(errors: Floats, missing: Mask) -> Floats:
     """(n,) each image's median absolute deviation, scaled to a standard deviation."""
-    some = some_pixels(errors)
-    return MEDIAN_TO_SIGMA * known_median(errors[some], missing[some])
+    sample = pixel_sample(errors)
+    return MEDIAN_TO_SIGMA * known_median(errors[sample], missing[sample])
 
 
-def some_pixels(images: Floats) -> tuple[slice, slice]:
-    """Enough for a median, at a step that does not follow one column or one colour."""
+def pixel_sample(images: Floats) -> tuple[slice, slice]:
+    """An index of enough pixels for a median. Its step meets every column and colour."""
     pixels = images.shape[1]
     steps = range(max(pixels // SAMPLED_PIXELS, 1), 0, -1)
     return np.s_[:, :: next(step for step in steps if math.gcd(step, pixels) == 1)]

@@ -62,7 +62,7 @@ def test_positions_take_no_part_in_the_main_figure(grid, tmp_path):
 
 
 def test_rows_stay_with_their_frames_when_a_long_recording_is_thinned(grid, tmp_path, monkeypatch):
-    monkeypatch.setattr(samples, "MOST_FRAMES", 40)
+    monkeypatch.setattr(samples, "MAX_FRAMES", 40)
     np.save(tmp_path / "true.npy", GRID[:, :2] * 1e200)
     result = run(grid, "--descriptors", tmp_path / "true.npy", "--plot", tmp_path / "a.svg")
     assert "32 of 63 frames" in result.output

@@ -18,11 +18,11 @@ from appearance_loc.frames import Drive
 from appearance_loc.papers.background.model import Background
 from appearance_loc.parallel import Progress, silently
 
-FEWEST_FRAMES = 5
+MIN_FRAMES = 5
 LEARNING_FRAMES = 128
 NUMBER_WIDTH = 6
 ENDINGS = (".mask.png", ".png")  # in this order, a picture is never there without its mask
-MOVING = 0.5  # of the picture's own texture; no change of light leaves that much unexplained
+MAX_RELATIVE_RESIDUAL = 0.5  # changes of light leave less; above it, the camera moves
 CREATOR = "appearance-loc background"
 RESULT = Kind("a background or mask", starts_like(png_signature(CREATOR)))
 PNG_HEADER_BYTES = 33
@@ -74,14 +74,14 @@ def _learn(drive: Drive, axes: int, progress: Progress) -> Background:
         for _, picture in progress(_pictures(drive, chosen), "Learning", len(chosen)):
             count += 1
             yield picture
-        if count < FEWEST_FRAMES:
+        if count < MIN_FRAMES:
             raise InputError(
                 f"too few frames: {drive.name} has {count} that can be read, "
-                f"and telling people from the background takes {FEWEST_FRAMES}"
+                f"and telling people from the background takes {MIN_FRAMES}"
             )
 
     background = Background(pictures, axes)
-    if background.unrest() > MOVING:
+    if background.relative_residual() > MAX_RELATIVE_RESIDUAL:
         log.warning("the camera of %s seems to move; backgrounds need one that stands", drive.name)
     return background
 

@@ -13,9 +13,9 @@ from appearance_loc.subspace import RobustPCA
 
 LEARNING_PIXELS = 32_768
 DETAIL_BYTES = 400_000_000  # very large frames get fewer full-size axes, to stay within this
-DETAIL_PRIOR = 25.0  # squared grey levels of changing light that it takes to believe in detail
-FAINTEST_LIGHT = 2.0  # of the noise's variance; a fainter axis holds only traces of people
-FAINTEST_PERSON = 0.08  # of the background's mean brightness
+DETAIL_RIDGE = 25.0  # squared grey levels; an axis that varies less gets little full-size detail
+MIN_AXIS_VARIANCE = 2.0  # of the noise's variance; a fainter axis holds only traces of people
+MIN_CONTRAST = 0.08  # of the background's mean brightness
 MASK_FACTOR = 4.0  # of the frame's median difference from its background
 SQUARE = np.ones((3, 3), np.uint8)
 
@@ -33,7 +33,7 @@ class Background:
         self._shape = small.shape[1:]
         self.space = RobustPCA(axes, image_shape=self._shape).fit(small.reshape(len(small), -1))
         changes = self.space.explained_variance_ / small[0].size
-        visible = changes > FAINTEST_LIGHT * self.space.noise_variance_
+        visible = changes > MIN_AXIS_VARIANCE * self.space.noise_variance_
         self._rank = min(self.space.rank_, int(visible.sum()))
         self._detail = self._learn_detail(pictures())
 
@@ -41,37 +41,41 @@ class Background:
         """The BGR frame without its people, and where they are."""
         (coefficients,), (outliers,) = self.space.separate(_shrunk(picture).reshape(1, -1))
         clean = self._blurred(coefficients, picture)
-        for term, detail in zip(self._terms(coefficients), self._detail, strict=False):
-            cv2.scaleAdd(detail, float(term), clean, clean)
+        for regressor, detail in zip(self._regressors(coefficients), self._detail, strict=False):
+            cv2.scaleAdd(detail, float(regressor), clean, clean)
         background = np.rint(clean.clip(0, 255, out=clean), out=clean).astype(np.uint8)
-        return background, _outline(picture, background, self._cells(outliers))
+        return background, _foreground(picture, background, self._outlier_pixels(outliers))
 
-    def unrest(self) -> float:
-        """What the axes leave unexplained, over the mean picture's step from pixel to pixel."""
+    def relative_residual(self) -> float:
+        """The RMS residual over the mean picture's RMS gradient. Large if the camera moves."""
         steps = np.diff(self.space.mean_.reshape(self._shape), axis=1)
         return math.sqrt(
             self.space.noise_variance_ / (np.square(steps).sum() / max(steps.size, 1) + 1)
         )
 
     def _learn_detail(self, pictures: Iterable[Bytes]) -> Floats:
-        """(terms, height, width, 3): the M-step at full size, as a weighted sum of the frames."""
+        """(regressors, height, width, 3): the full-size M-step, a weighted sum of the frames."""
         detail = inverse = None
-        clear = [1 - cv2.dilate(self._cells(each), SQUARE) for each in self.space.outliers_]
-        terms = np.array([self._terms(each) for each in self.space.coefficients_])
+        inliers = [
+            1 - cv2.dilate(self._outlier_pixels(each), SQUARE) for each in self.space.outliers_
+        ]
+        regressors = np.array([self._regressors(each) for each in self.space.coefficients_])
         for index, picture in enumerate(pictures):
             if detail is None or inverse is None:
-                terms = terms[:, : max(DETAIL_BYTES // (4 * picture.size), 1)]
-                detail = np.zeros((terms.shape[1], *picture.shape), np.float32)
-                normal = np.tensordot(clear, terms[:, :, None] * terms[:, None], axes=(0, 0))
-                inverse = np.linalg.inv(normal + DETAIL_PRIOR * np.eye(terms.shape[1]))
-            rest = picture - self._blurred(self.space.coefficients_[index], picture)
-            weights = np.moveaxis(inverse @ terms[index], 2, 0) * clear[index]
+                regressors = regressors[:, : max(DETAIL_BYTES // (4 * picture.size), 1)]
+                detail = np.zeros((regressors.shape[1], *picture.shape), np.float32)
+                normal = np.tensordot(
+                    inliers, regressors[:, :, None] * regressors[:, None], axes=(0, 0)
+                )
+                inverse = np.linalg.inv(normal + DETAIL_RIDGE * np.eye(regressors.shape[1]))
+            residual = picture - self._blurred(self.space.coefficients_[index], picture)
+            weights = np.moveaxis(inverse @ regressors[index], 2, 0) * inliers[index]
             for plane, weight in zip(detail, weights.astype(np.float32), strict=True):
-                cv2.accumulateProduct(rest, _enlarged(cv2.merge([weight] * 3), picture), plane)
+                cv2.accumulateProduct(residual, _enlarged(cv2.merge([weight] * 3), picture), plane)
         return np.asarray(detail)
 
-    def _terms(self, coefficients: Floats) -> Floats:
-        """A large constant for the mean, then each axis's change of light in grey levels."""
+    def _regressors(self, coefficients: Floats) -> Floats:
+        """(1 + rank,) in grey levels: a constant too large for the ridge to shrink, then axes."""
         return np.append(255, coefficients[: self._rank] / math.sqrt(math.prod(self._shape)))
 
     def _blurred(self, coefficients: Floats, picture: Bytes) -> Floats:
@@ -79,17 +83,17 @@ class Background:
         small = self.space.inverse_transform(light[None]).reshape(self._shape)
         return _enlarged(small, picture)
 
-    def _cells(self, outliers: Mask) -> Bytes:
+    def _outlier_pixels(self, outliers: Mask) -> Bytes:
         return np.asarray(outliers.reshape(self._shape).any(axis=2), np.uint8)
 
 
-def _outline(picture: Bytes, background: Bytes, cells: Bytes) -> Mask:
+def _foreground(picture: Bytes, background: Bytes, outliers: Bytes) -> Mask:
     """Within the small picture's outliers, the full-size pixels that really differ."""
     blue, green, red = cv2.split(cv2.absdiff(picture, background))
     difference = cv2.medianBlur(np.maximum(np.maximum(blue, green), red), 3)
-    faintest = FAINTEST_PERSON * float(background[::4, ::4].mean())
-    limit = max(faintest, MASK_FACTOR * float(np.median(difference[::4, ::4])))
-    found = ((difference > limit) & (_enlarged(255 * cells, picture) > 0)).astype(np.uint8)
+    min_difference = MIN_CONTRAST * float(background[::4, ::4].mean())
+    limit = max(min_difference, MASK_FACTOR * float(np.median(difference[::4, ::4])))
+    found = ((difference > limit) & (_enlarged(255 * outliers, picture) > 0)).astype(np.uint8)
     return cv2.morphologyEx(found, cv2.MORPH_CLOSE, SQUARE, iterations=2) > 0
 
 

@@ -12,7 +12,7 @@ from appearance_loc.arrays import Floats
 from appearance_loc.embedding import METHODS, make_embedding
 from appearance_loc.embedding.graph import GraphEmbedding
 
-STRAIGHT = 0.05  # motion that is narrower than this share of its length is a line
+MAX_LINE_WIDTH = 0.05  # motion that is narrower than this share of its length is a line
 
 
 @dataclass
@@ -41,7 +41,7 @@ def axes_of_motion(positions: Floats) -> Floats:
     """(n, 2) positions as they are, or as (n, 1) distances if they lie along a line."""
     centred = positions - positions.mean(axis=0)
     _, (length, width), (direction, _) = np.linalg.svd(centred, full_matrices=False)
-    if width > STRAIGHT * length:
+    if width > MAX_LINE_WIDTH * length:
         return positions
     along = centred @ direction
     along *= 1 if along[-1] >= along[0] else -1

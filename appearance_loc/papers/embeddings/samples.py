@@ -9,13 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from appearance_loc.arrays import Floats, Mask
+from appearance_loc.arrays import Floats
 from appearance_loc.calibration.calibrate import calibrate
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive
 from appearance_loc.geometry import Pose
-from appearance_loc.panorama.filters import edge_energy, halved, local_contrast, turned
+from appearance_loc.panorama.appearance import Appearance, ViewMask
+from appearance_loc.panorama.filters import halved, turned
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.papers.embeddings.comparison import axes_of_motion
 from appearance_loc.papers.embeddings.descriptor_file import read_descriptors
@@ -24,9 +25,9 @@ from appearance_loc.parallel import Progress, silently
 from appearance_loc.settings.camera import CameraSettings
 
 COMPUTED = ("grey", "edges", "vlad")
-FEWEST_FRAMES = 10  # any embedding of fewer can be aligned to almost any positions
-MOST_FRAMES = 1000
-SMALLEST_MOTION = 0.02  # metres
+MIN_FRAMES = 10  # any embedding of fewer can be aligned to almost any positions
+MAX_FRAMES = 1000
+MIN_MOTION = 0.02  # metres
 
 log = logging.getLogger(__name__)
 
@@ -73,24 +74,24 @@ def collect_samples(
 def _chosen_poses(drive: Drive) -> dict[int, Pose]:
     """By frame number."""
     posed = [(index, frame.pose) for index, frame in enumerate(drive.frames()) if frame.pose]
-    poses = dict(posed[:: max(math.ceil(len(posed) / MOST_FRAMES), 1)])
+    poses = dict(posed[:: max(math.ceil(len(posed) / MAX_FRAMES), 1)])
     _check_poses(poses, drive)
     return poses
 
 
 def _check_poses(poses: dict[int, Pose], drive: Drive) -> None:
-    if len(poses) < FEWEST_FRAMES:
+    if len(poses) < MIN_FRAMES:
         raise InputError(
             f"too few frames: {drive.name} has {len(poses)} readable ones with a position, "
-            f"and a comparison takes {FEWEST_FRAMES}"
+            f"and a comparison takes {MIN_FRAMES}"
         )
-    if np.ptp([pose[:2] for pose in poses.values()], axis=0).max() < SMALLEST_MOTION:
+    if np.ptp([pose[:2] for pose in poses.values()], axis=0).max() < MIN_MOTION:
         raise InputError(f"the poses in {drive.name} never move, so there is no motion to recover")
 
 
 def _strips(
     drive: Drive, chosen: dict[int, Pose], camera: CameraSettings, progress: Progress
-) -> tuple[list[Floats], dict[int, Pose], Mask]:
+) -> tuple[list[Floats], dict[int, Pose], ViewMask]:
     """The readable ones of the chosen frames, their camera's poses, and the usable pixels."""
     calibration = calibrate([drive], camera, STRIP, progress)
     unwrapper, strips, poses, damaged = Unwrapper(calibration.camera, STRIP), [], {}, 0
@@ -107,17 +108,17 @@ def _strips(
         poses[index] = frame.pose.compose(calibration.mount) if has_yaw else frame.pose
     if damaged:
         log.warning("skipped %d of %d frames, which cannot be read", damaged, len(chosen))
-    return strips, poses, calibration.mask
+    return strips, poses, ViewMask(STRIP, calibration.mask)
 
 
 def _described(
-    strip: Floats, mask: Mask, yaw: float, descriptors: str, network: PatchModel | None
+    strip: Floats, mask: ViewMask, yaw: float, descriptors: str, network: PatchModel | None
 ) -> Floats:
     """The strip as a camera with heading zero would see it; without a yaw, as it is."""
     yaw = 0.0 if math.isnan(yaw) else yaw
     if descriptors == "edges":
-        return turned(edge_energy(local_contrast(strip, mask)), yaw)
+        return Appearance(strip, mask).descriptor(yaw)
     # The robot turns with the camera, so it is painted the view's mean and leaves no trace.
-    level = max(float(strip[mask].mean()), 1.0)
-    view = turned(np.where(mask, strip, np.float32(level)), yaw)
+    level = max(float(strip[mask.fine].mean()), 1.0)
+    view = turned(np.where(mask.fine, strip, np.float32(level)), yaw)
     return network.features(view) if network else halved(view) / level

@@ -16,7 +16,7 @@ from appearance_loc.errors import InputError
 
 DEFAULT_MODEL = "facebook/dinov2-small"
 INPUT_SIZE = (364, 112)  # 26 x 8 patches of 14 pixels, in about the strip's proportions
-CHANNEL_MEANS, CHANNEL_SPREADS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # as in training
+CHANNEL_MEANS, CHANNEL_SIGMAS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # as in training
 WORDS = 16
 VOCABULARY_PATCHES = 20_000
 
@@ -45,7 +45,7 @@ class PatchModel:
     def features(self, strip: Floats) -> Floats:
         """(patches, width) float16 features of a grey strip with values from 0 to 255."""
         grey = cv2.resize(strip, INPUT_SIZE)[..., None] / 255
-        colours = np.moveaxis((grey - CHANNEL_MEANS) / CHANNEL_SPREADS, 2, 0).astype(np.float32)
+        colours = np.moveaxis((grey - CHANNEL_MEANS) / CHANNEL_SIGMAS, 2, 0).astype(np.float32)
         with self._torch.inference_mode():
             tokens = self._network(self._torch.from_numpy(colours[None])).last_hidden_state
         return tokens[0, 1:].numpy().astype(np.float16)  # the first token is no patch
