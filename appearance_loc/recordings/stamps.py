@@ -2,11 +2,14 @@
 
 A float cannot hold today's date to the nanosecond. Rounding makes one moment the same number,
 whether it comes from a message, from a table or from taking off a delay.
+
+A looping bag or a restarted simulation sets the clock back. The time between two such restarts is
+called a lap.
 """
 
 from typing import Any
 
-# Stamps that step back by more than this mean a looping bag or a restarted simulation.
+# A stamp that steps back by more than this is a restart. A smaller step is a late message.
 RESTART_SECONDS = 2.0
 
 
@@ -26,3 +29,8 @@ def nanoseconds(stamp: float) -> int:
 def jumped_back(newest: float, stamp: float) -> bool:
     """Whether time has started again, as opposed to a message that came slightly late."""
     return stamp < newest - RESTART_SECONDS
+
+
+def in_step(stamp: float, other: float) -> bool:
+    """Whether two stamps are so close that, in either order, they would be no restart."""
+    return not jumped_back(stamp, other) and not jumped_back(other, stamp)

@@ -1,4 +1,4 @@
-"""Names in a ROS parameter file that are not ours, and are no mistake either."""
+"""Names in a ROS parameter file that belong to ROS or Nav2, and so are not typos of settings."""
 
 import difflib
 

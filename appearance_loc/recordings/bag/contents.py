@@ -17,7 +17,7 @@ from appearance_loc.recordings.bag.messages import IMAGES, POSES, TF, decode, st
 from appearance_loc.recordings.bag.storage import DamagedError, Record, Storage
 from appearance_loc.recordings.images.sources import StoredImage, from_message
 from appearance_loc.recordings.limits import check_frame_count
-from appearance_loc.recordings.stamps import RESTART_SECONDS, jumped_back, stamp_of
+from appearance_loc.recordings.stamps import in_step, jumped_back, stamp_of
 from appearance_loc.recordings.tf.robot_history import RobotHistory
 from appearance_loc.recordings.tf.tree import TfHistory, frame_name
 from appearance_loc.settings.recording import RecordingSettings
@@ -43,7 +43,7 @@ class Topic:
         return self.name.rpartition("/")[0]
 
 
-def survey(files: BagFiles, bag: str) -> list[Topic]:
+def list_topics(files: BagFiles) -> list[Topic]:
     """The topics that have messages, by name."""
     topics: dict[str, Topic] = {}
     for storage, record in files.records():
@@ -52,7 +52,7 @@ def survey(files: BagFiles, bag: str) -> list[Topic]:
         topic = topics[record.topic]
         topic.count += 1
         if topic.kind in IMAGES:
-            check_frame_count(topic.count, bag)
+            check_frame_count(topic.count, topic.name)
         if topic.sample is None and topic.kind in (*IMAGES, *POSES, TF):
             with suppress(DamagedError):
                 topic.sample = decode(storage.fetch(record.place), record.kind)
@@ -67,7 +67,7 @@ def leaf(name: str) -> str:
 class Laps(Generic[History]):
     """Hands each message the history of its lap. Messages come in the order of recording.
 
-    The images count the laps. Around a restart, other streams may be ahead of them or behind.
+    A lap starts when the images' stamps jump back. Other streams may jump a little before or after.
     """
 
     def __init__(self, new_history: Callable[[], History]) -> None:
@@ -85,13 +85,13 @@ class Laps(Generic[History]):
         lap, previous = self._streams.get(stream, (self._lap, stamp))
         if jumped_back(previous, stamp):
             lap = min(lap, self._lap) + 1
-        elif abs(stamp - self._image_stamp) <= RESTART_SECONDS:
-            lap = self._lap  # Back in step, also after a stray stamp.
+        elif in_step(stamp, self._image_stamp):
+            lap = self._lap  # This also undoes a false restart, caused by one wrong stamp.
         self._streams[stream] = lap, stamp
         return self.histories[lap]
 
 
-class Shot(NamedTuple):
+class BagImage(NamedTuple):
     """One image, with the history of its lap."""
 
     image: Image
@@ -104,12 +104,12 @@ class Contents:
     """Reads the topics that it is given.
 
     Attributes:
-        shots: The images in the order of recording.
-        tree: Which frame hangs below which, with only a moment of history.
+        images: The images in the order of recording.
+        tree: The structure of the tf tree, without its history.
     """
 
     def __init__(self, bag: BagFiles, camera: Topic, tf: list[Topic], poses: list[Topic]) -> None:
-        self.shots: list[Shot] = []
+        self.images: list[BagImage] = []
         self.tree = TfHistory(span=0.0)
         self._laps = Laps(partial(RobotHistory, RecordingSettings()))
         self._static: list[Any] = []
@@ -127,7 +127,7 @@ class Contents:
                 continue
             add = self._add_tf if kinds[record.topic] == TF else self._add_pose
             add(message, record)
-        if not self.shots:
+        if not self.images:
             raise InputError(f"no message on {camera.name} can be read")
 
     def use(self, settings: RecordingSettings) -> None:
@@ -143,11 +143,11 @@ class Contents:
             header = decode(record.payload, record.kind).header
         except DamagedError:  # It stays a frame, to be counted as unreadable.
             storage.damaged = True
-            if self.shots:
-                self.shots.append(self.shots[-1]._replace(image=image))
+            if self.images:
+                self.images.append(self.images[-1]._replace(image=image))
             return
         stamp = stamp_of(header.stamp, record.received)
-        self.shots.append(Shot(image, stamp, header.frame_id, self._laps.of_image(stamp)))
+        self.images.append(BagImage(image, stamp, header.frame_id, self._laps.of_image(stamp)))
 
     def _add_tf(self, message: Any, record: Record) -> None:
         static = leaf(record.topic) == "tf_static"

@@ -13,7 +13,7 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.bag import frame_choice, topic_choice
-from appearance_loc.recordings.bag.contents import Contents, Shot, Topic, survey
+from appearance_loc.recordings.bag.contents import BagImage, Contents, Topic, list_topics
 from appearance_loc.recordings.bag.files import BagFiles
 from appearance_loc.recordings.bag.messages import ODOMETRY, POSES
 from appearance_loc.recordings.stamps import rounded
@@ -45,26 +45,26 @@ class BagDrive:
             log.warning("%s: using %d frames; %s", path, len(self), "; ".join(bag.faults))
 
     def __len__(self) -> int:
-        return len(self._shots)
+        return len(self._images)
 
     def frames(self, delay: float = 0.0) -> Iterator[Frame]:
-        for number, shot in enumerate(self._shots):
-            stamp, history = rounded(shot.stamp - delay), shot.history
+        for number, entry in enumerate(self._images):
+            stamp, history = rounded(entry.stamp - delay), entry.history
             yield Frame(
-                shot.image,
+                entry.image,
                 str(number),
                 stamp,
                 _known(history.pose, stamp) if self._has_poses else None,
                 _known(history.odometry, stamp),
-                _known(partial(history.mount, shot.camera_frame), stamp),
+                _known(partial(history.mount, entry.camera_frame), stamp),
             )
 
     def _read(self, bag: BagFiles, need_poses: bool) -> None:
-        topics = survey(bag, "it")
+        topics = list_topics(bag)
         camera = topic_choice.image_topic(topics, self.settings.image_topic)
         candidates = self._pose_topics(topics, camera, need_poses)
         contents = Contents(bag, camera, topic_choice.tf_topics(topics, camera), candidates)
-        self._shots: list[Shot] = contents.shots
+        self._images: list[BagImage] = contents.images
         self.settings = dataclasses.replace(self.settings, image_topic=camera.name)
         self.settings = frame_choice.with_odometry(
             self.settings, contents.tree, candidates, camera.frame
@@ -92,8 +92,8 @@ class BagDrive:
         return list({topic.name: topic for topic in found}.values())
 
     def _check_poses(self) -> None:
-        if not any(_known(shot.history.pose, shot.stamp) for shot in self._shots):
-            middle = self._shots[len(self) // 2]
+        if not any(_known(entry.history.pose, entry.stamp) for entry in self._images):
+            middle = self._images[len(self) // 2]
             try:
                 middle.history.pose(middle.stamp)
             except MissingTransformError as error:

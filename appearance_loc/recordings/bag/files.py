@@ -27,7 +27,7 @@ class BagFiles:
         self._parts: dict[str, Storage] = {}
         self._faults = _missing_parts(path, files)
         for file in files:
-            if _is_spare(file, files):
+            if _is_compressed_copy(file, files):
                 continue
             if storage := _storage(file):
                 self._parts[file.name] = storage
@@ -63,8 +63,8 @@ def _storage(file: Path) -> Storage | None:
         return storage
 
 
-def _is_spare(file: Path, files: list[Path]) -> bool:
-    """Whether `file` is the compressed twin of another, as `ros2 bag play` or a crash leaves."""
+def _is_compressed_copy(file: Path, files: list[Path]) -> bool:
+    """Whether `file` also lies there unpacked, as after `ros2 bag play` or a crash."""
     return file.suffix == ".zstd" and file.with_suffix("") in files
 
 

@@ -28,7 +28,7 @@ def with_odometry(
     settings = dataclasses.replace(settings, base_frame_id=base)
     if settings.odom_topic:
         return settings
-    above = tree.lineage(base)[1:]
+    above = tree.path_to_root(base)[1:]
     if settings.odom_frame_id and frame_name(settings.odom_frame_id) in above:
         return settings
     found = [frame for frame in above if is_odometry_frame(frame)]
@@ -54,7 +54,7 @@ def with_poses(
     if settings.pose_topic:
         return settings
     base = str(settings.base_frame_id)
-    above = tree.lineage(base)[1:]
+    above = tree.path_to_root(base)[1:]
     if settings.global_frame_id:
         if frame_name(settings.global_frame_id) not in above:
             raise _no_poses(f"tf has no {settings.global_frame_id} -> {base}", above, topics)
@@ -75,10 +75,10 @@ def with_poses(
 
 
 def _base_frame(settings: RecordingSettings, tree: TfHistory, camera: str) -> str:
-    known, carriers = sorted(tree.frames()), tree.lineage(camera)
-    # The robot is the part of the camera's lineage that moves against the odometry or the map.
-    moving = [frame for frame in carriers if tree.moves(frame)] or [
-        frame for frame in known if tree.moves(frame) and _hangs_in_world(tree, frame)
+    known, camera_path = sorted(tree.frames()), tree.path_to_root(camera)
+    # The robot is the ancestor of the camera that moves in the odometry or the map frame.
+    moving = [frame for frame in camera_path if tree.moves(frame)] or [
+        frame for frame in known if tree.moves(frame) and _is_child_of_world(tree, frame)
     ]
     usual = [frame for name in BASE_NAMES for frame in known if leaf(frame) == name]
     if settings.base_frame_id:
@@ -86,12 +86,12 @@ def _base_frame(settings: RecordingSettings, tree: TfHistory, camera: str) -> st
             choices = options("--base-frame-id", usual)
             raise InputError(f"tf has no frame {settings.base_frame_id}; use {choices}")
         return frame_name(settings.base_frame_id)
-    driven = [frame for frame in moving if _hangs_in_world(tree, frame)] or moving
-    robots = [frame for frame in usual if frame in carriers] or usual or driven
+    driven = [frame for frame in moving if _is_child_of_world(tree, frame)] or moving
+    robots = [frame for frame in usual if frame in camera_path] or usual or driven
     found = sorted({_footprint_of(frame, known) for frame in robots})
     if len(found) > 1:
         raise InputError(f"several robots in tf; choose with {options('--base-frame-id', found)}")
-    return (found or carriers[1:][-1:] or BASE_NAMES)[0]
+    return (found or camera_path[1:][-1:] or BASE_NAMES)[0]
 
 
 def _footprint_of(frame: str, known: list[str]) -> str:
@@ -100,15 +100,15 @@ def _footprint_of(frame: str, known: list[str]) -> str:
     return footprint if footprint in known else frame
 
 
-def _hangs_in_world(tree: TfHistory, frame: str) -> bool:
-    parent = tree.lineage(frame)[1]
+def _is_child_of_world(tree: TfHistory, frame: str) -> bool:
+    parent = tree.path_to_root(frame)[1]
     in_world = is_odometry_frame(parent) or leaf(parent) in ("map", "world")
     return in_world and not is_odometry_frame(frame) and leaf(frame) != "map"
 
 
 def _moves_in(tree: TfHistory, frame: str, ancestor: str) -> bool:
-    lineage = tree.lineage(frame)
-    return any(tree.moves(link) for link in lineage[: lineage.index(ancestor)])
+    path = tree.path_to_root(frame)
+    return any(tree.moves(link) for link in path[: path.index(ancestor)])
 
 
 def _is_odometry(topic: Topic) -> bool:

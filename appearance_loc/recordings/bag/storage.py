@@ -70,7 +70,7 @@ UNPACKERS: dict[str, Callable[[], Any]] = {
     "lz4": lz4.frame.LZ4FrameDecompressor,
     "bz2": bz2.BZ2Decompressor,
 }
-# Damage takes the whole piece that it is found in with it.
+# Data is unpacked in small pieces, because the piece in which damage is found is lost whole.
 PIECE_BYTES = 1 << 16
 
 

@@ -38,13 +38,8 @@ OTHER_NAMES = {
 }
 BRACKETED_UNIT = re.compile(r"(.*?)\s*[(\[]\s*(.*?)\s*[)\]]")
 MAX_HEADER_LENGTH = 10_000
-
-
 MAX_TITLE_LINES = 100
 SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean|min|max):?", re.IGNORECASE)
-
-log = logging.getLogger(__name__)
-
 
 FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
@@ -53,7 +48,9 @@ SPACES = "[ '\u00a0\u2009\u202f\u2019]"
 PLAIN = re.compile(r"[+-]?(\d+([.,])?\d*|([.,])\d+)(e[+-]?\d+)?")
 GROUPED = re.compile(rf"[+-]?[1-9]\d{{0,2}}([.,]|{SPACES})\d{{3}}(\1\d{{3}})*(?!\1)([.,])\d+")
 SPACED = re.compile(rf"[+-]?[1-9]\d{{0,2}}({SPACES})\d{{3}}(\1\d{{3}})*")
-EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+log = logging.getLogger(__name__)
 
 
 class Column(NamedTuple):
@@ -132,7 +129,7 @@ class TableRows:
                 cells = [cell.strip() for cell in row]
                 if end > line and any(self._swallows_rows(cell) for cell in cells):
                     raise self.fault(line, "a quotation mark is not closed")
-                if end == len(self._lines) and self._is_torn(cells):
+                if end == len(self._lines) and self._is_truncated(cells):
                     log.warning("%s, line %d: the last row is cut short; skipped", self.path, line)
                 elif not self._is_remark(cells):
                     self._check_width(line, cells)
@@ -173,7 +170,7 @@ class TableRows:
         separators = max(len(self.header.cells) - 1, 1)
         return any(line.count(self.header.delimiter) >= separators for line in cell.split("\n")[1:])
 
-    def _is_torn(self, cells: list[str]) -> bool:
+    def _is_truncated(self, cells: list[str]) -> bool:
         """Whether writing stopped within this last row, as it does when the disk fills up."""
         if self._lines[-1].endswith("\n") or not any(cells):
             return False
@@ -227,7 +224,7 @@ class NumberReader:
 
     def __init__(self) -> None:
         self._marks: set[str] = set()
-        self._doubtful: dict[str, tuple[int, str]] = {}
+        self._ambiguous: dict[str, tuple[int, str]] = {}
 
     def read(self, cell: str, line: int) -> float:
         """NaN for a blank. Raises ValueError for anything else that is no number."""
@@ -241,12 +238,12 @@ class NumberReader:
             raise ValueError(cell)
         if mark := plain[2] or plain[3]:
             self._marks.add(mark)
-            if mark not in self._doubtful and EITHER_WAY.fullmatch(text):
-                self._doubtful[mark] = (line, cell)
+            if mark not in self._ambiguous and AMBIGUOUS.fullmatch(text):
+                self._ambiguous[mark] = (line, cell)
         return float(text.replace(",", "."))
 
-    def doubt(self) -> tuple[int, str] | None:
+    def ambiguity(self) -> tuple[int, str] | None:
         """The line and text of a number like 1,234, if the table leaves open what it means."""
         if len(self._marks) < 2:
             return None
-        return min(self._doubtful.values(), default=None)
+        return min(self._ambiguous.values(), default=None)

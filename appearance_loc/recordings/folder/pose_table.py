@@ -87,9 +87,9 @@ class _Columns:
         numbers = NumberReader()
         for line, cells in rows:
             self._add(line, cells, numbers)
-        if doubt := numbers.doubt():
+        if ambiguity := numbers.ambiguity():
             cause = "has thousands or decimals, as the table mixes decimal points and commas"
-            raise rows.fault(doubt[0], f"cannot tell whether {doubt[1]} {cause}")
+            raise rows.fault(ambiguity[0], f"cannot tell whether {ambiguity[1]} {cause}")
 
     def stamps(self) -> Floats:
         stamps = self._column("stamp")

@@ -14,7 +14,7 @@ from appearance_loc.recordings.folder.pose_table import TABLE_NAME
 from appearance_loc.recordings.images.sources import compressed
 from appearance_loc.recordings.limits import check_frame_count
 
-# The image comes last, so that a row cut short anywhere names no image and is known to be torn.
+# The image comes last, so that a row cut short anywhere names no image and is recognized.
 COLUMNS = ("stamp", *POSE, *ODOMETRY, *MOUNT, "image")
 UNKNOWN = (math.nan,) * 3
 # Raw images up to this size are kept as PNG. Larger ones would take too long, and become JPEG.

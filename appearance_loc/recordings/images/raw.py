@@ -57,7 +57,7 @@ ENCODINGS = {
     "nv12": Encoding(1, 8, None, cv2.COLOR_YUV2BGR_NV12, is_yuv=True),
 }
 # Video keeps luma within 16 to 235. An image with more than a few values outside uses all 256.
-VIDEO_BLACK, VIDEO_WHITE, VIDEO_OVERSHOOT, FEW = 16, 235, 4, 0.002
+VIDEO_BLACK, VIDEO_WHITE, VIDEO_OVERSHOOT, MAX_OUTSIDE_SHARE = 16, 235, 4, 0.002
 VIDEO_TO_GREY = np.rint(np.interp(range(256), [VIDEO_BLACK, VIDEO_WHITE], [0, 255])).astype("u1")
 
 
@@ -137,7 +137,7 @@ def _has_video_range(whole: Bytes, encoding: Encoding) -> bool:
     if luma.ndim == 3:
         luma = luma[..., 1 if encoding is UYVY else 0]
     outside = (luma < VIDEO_BLACK - VIDEO_OVERSHOOT) | (luma > VIDEO_WHITE + VIDEO_OVERSHOOT)
-    return bool(outside.mean() <= FEW)
+    return bool(outside.mean() <= MAX_OUTSIDE_SHARE)
 
 
 def eight_bit(pixels: Integers, whole: Integers) -> Bytes:

@@ -14,7 +14,7 @@ from appearance_loc.recordings.tf.transform import Transform
 from appearance_loc.recordings.tf.tree import TfHistory, frame_name
 from appearance_loc.settings.recording import RecordingSettings
 
-# Between poses further apart than this (AMCL publishes only after moving), odometry shows the way.
+# Poses further apart than this are interpolated by odometry. AMCL publishes only after moving.
 SPARSE_SECONDS = 0.5
 
 
@@ -66,8 +66,8 @@ class RobotHistory:
         """The base in the map frame."""
         if not self.settings.pose_topic:
             return self.tf.lookup(self.global_frame, self.base_frame, stamp).planar()
-        if stamp is not None and (bridged := self._bridged(stamp)):
-            return bridged.planar()
+        if stamp is not None and (between := self._interpolated_by_odometry(stamp)):
+            return between.planar()
         return self._base_from(self.topic(self.settings.pose_topic), stamp).planar()
 
     def odometry(self, stamp: float | None = None) -> Pose:
@@ -77,7 +77,7 @@ class RobotHistory:
     def mount(self, camera_frame: str, stamp: float | None = None) -> Pose:
         """The camera in the base frame, given the `frame_id` of its images."""
         base, camera = self.base_frame, self.settings.camera_frame_id or camera_frame
-        self._refuse_detour(base, camera, (self.global_frame,))
+        self._refuse_path_through(base, camera, (self.global_frame,))
         with suppress(MissingTransformError):
             return self.tf.lookup(base, camera, stamp).planar_mount()
         # A fixed mount may have been sent on /tf, and only now and then.
@@ -87,11 +87,11 @@ class RobotHistory:
         if self.settings.odom_topic:
             return self._base_from(self.topic(self.settings.odom_topic), stamp)
         base = self.base_frame
-        self._refuse_detour(self.odom_frame, base, self.tf.lineage(self.odom_frame)[1:])
+        self._refuse_path_through(self.odom_frame, base, self.tf.path_to_root(self.odom_frame)[1:])
         return self.tf.lookup(self.odom_frame, base, stamp)
 
-    def _refuse_detour(self, target: str, source: str, worlds: Container[str]) -> None:
-        """A chain through a world frame would hand the localizer the answer, or its last guess."""
+    def _refuse_path_through(self, target: str, source: str, worlds: Container[str]) -> None:
+        """A chain through a world frame holds the true pose, or the localizer's own last output."""
         common = self.tf.common_ancestor(target, source)
         if common and common in worlds and common != source:
             message = f"no transform {target} -> {source}, except by way of {common!r}"
@@ -104,8 +104,8 @@ class RobotHistory:
             return pose.compose(self.tf.lookup(topic.child, self.base_frame, stamp))
         return pose
 
-    def _bridged(self, stamp: float) -> Transform | None:
-        """Carry the sparse poses on either side to `stamp` by odometry, and blend them."""
+    def _interpolated_by_odometry(self, stamp: float) -> Transform | None:
+        """Propagate the sparse poses on either side to `stamp` by odometry, and blend them."""
         poses = self.topic(self.settings.pose_topic)
         ends = poses.around(stamp)
         if len(ends) < 2 or ends[1] - ends[0] <= SPARSE_SECONDS or stamp in ends:
@@ -118,7 +118,7 @@ class RobotHistory:
             )
         except MissingTransformError:
             return None
-        return before.towards(after, (stamp - ends[0]) / (ends[1] - ends[0]))
+        return before.interpolate(after, (stamp - ends[0]) / (ends[1] - ends[0]))
 
 
 class PoseHistory:

@@ -15,12 +15,12 @@ from appearance_loc.recordings.tf.transform import Transform
 WIDTH = len(Transform._fields)
 # A live timeline holds no more than this, however densely it is stamped.
 MAX_LIVE_SAMPLES = 50_000
-# A gap is a silence this long, and this many times the usual, during which the frame moved.
+# A gap is an interval between samples this long, and this many times the usual, with motion in it.
 GAP_SECONDS = 1.0
 GAP_RATIO = 3.0
 STILL_METRES, STILL_RADIANS = 0.02, 0.02
-# How far a finished recording is continued past its ends, and into its gaps.
-REACH_SECONDS = 0.5
+# Only for a finished recording: past its ends, and into its gaps.
+MAX_EXTRAPOLATION_SECONDS = 0.5
 
 
 class MissingTransformError(InputError):
@@ -90,24 +90,26 @@ class Timeline:
         if after in (0, len(self._stamps)) or self._is_gap(after):
             return None
         start, end = self._stamps[after - 1 : after + 1]
-        return self._sample(after - 1).towards(self._sample(after), (stamp - start) / (end - start))
+        return self._sample(after - 1).interpolate(
+            self._sample(after), (stamp - start) / (end - start)
+        )
 
     def _is_gap(self, after: int) -> bool:
-        silence = self._stamps[after] - self._stamps[after - 1]
-        if silence <= self._gap:
+        interval = self._stamps[after] - self._stamps[after - 1]
+        if interval <= self._gap:
             return False
         nearby = self._stamps[max(after - 5, 0) : after + 5]
         usual = statistics.median_low(b - a for a, b in itertools.pairwise(nearby))
         still = self._sample(after - 1).is_near(self._sample(after), STILL_METRES, STILL_RADIANS)
-        return silence > GAP_RATIO * usual and not still
+        return interval > GAP_RATIO * usual and not still
 
     def _extrapolated(self, stamp: float) -> Transform | None:
         """Mirror the motion about the nearest sample, which does not amplify its noise."""
         edge = min(self.around(stamp), key=lambda known: abs(known - stamp), default=math.inf)
-        if self._span is not None or abs(edge - stamp) > REACH_SECONDS:
+        if self._span is not None or abs(edge - stamp) > MAX_EXTRAPOLATION_SECONDS:
             return None
         inside = self._interpolated(2 * edge - stamp)
-        return inside.towards(self.at(edge), 2.0) if inside else None
+        return inside.interpolate(self.at(edge), 2.0) if inside else None
 
     def _missing(self, stamp: float) -> MissingTransformError:
         if not self._stamps:

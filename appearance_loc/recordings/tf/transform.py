@@ -66,9 +66,9 @@ class Transform(NamedTuple):
         back = Transform(0.0, 0.0, 0.0, -self.qx, -self.qy, -self.qz, self.qw)
         return Transform(*back.rotate(-self.x, -self.y, -self.z), *back[3:])
 
-    def towards(self, other: Transform, share: float) -> Transform:
-        """`share` of the way to `other`, along a straight line and the shorter turn."""
-        cosine = self._alignment(other)
+    def interpolate(self, other: Transform, share: float) -> Transform:
+        """`share` of the way to `other`, linear in position and by slerp in rotation."""
+        cosine = self._quaternion_dot(other)
         angle = math.acos(min(abs(cosine), 1.0))
         mine, theirs = 1 - share, share
         if angle > 1e-6:
@@ -80,8 +80,9 @@ class Transform(NamedTuple):
         )
 
     def is_near(self, other: Transform, metres: float, radians: float) -> bool:
-        aligned = abs(self._alignment(other)) >= math.cos(radians / 2)
-        return aligned and math.dist(self[:3], other[:3]) <= metres
+        """`Pose.is_near` for the distance and angle in space: a tf link need not be level."""
+        angle = 2 * math.acos(min(abs(self._quaternion_dot(other)), 1.0))
+        return Pose().is_near(Pose(math.dist(self[:3], other[:3]), 0.0, angle), metres, radians)
 
     def planar(self) -> Pose:
         """The pose on the floor, heading where x points."""
@@ -100,5 +101,5 @@ class Transform(NamedTuple):
             forward = self.rotate(0.0, 0.0, -x[2])
         return Pose(self.x, self.y, math.atan2(forward[1], forward[0]))
 
-    def _alignment(self, other: Transform) -> float:
+    def _quaternion_dot(self, other: Transform) -> float:
         return sum(a * b for a, b in zip(self[3:], other[3:], strict=True))

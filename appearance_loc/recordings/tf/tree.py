@@ -9,9 +9,9 @@ from appearance_loc.recordings.stamps import rounded, stamp_of
 from appearance_loc.recordings.tf.timeline import GAP_SECONDS, MissingTransformError, Timeline
 from appearance_loc.recordings.tf.transform import Transform
 
-# Detectors invent frames without end. Past this many, the longest silent moving one is dropped.
+# Object detectors add frames without end. Past this many, the least recently updated is dropped.
 MAX_TF_FRAMES = 2000
-# map -> odom only drifts, and a busy localizer pauses. It is bridged for as long as tf2 would.
+# map -> odom only drifts, and a busy localizer pauses. tf2's cache also spans 10 s.
 DRIFT_GAP_SECONDS = 10.0
 
 
@@ -56,7 +56,7 @@ class TfHistory:
         with self._lock:
             return {*self._links, *(link.parent for link in self._links.values())}
 
-    def lineage(self, frame: str) -> list[str]:
+    def path_to_root(self, frame: str) -> list[str]:
         """`frame`, its parent, and so on up to the root."""
         chain = [frame_name(frame)]
         with self._lock:
@@ -65,8 +65,8 @@ class TfHistory:
         return chain
 
     def common_ancestor(self, first: str, second: str) -> str | None:
-        above_second = self.lineage(second)
-        return next((frame for frame in self.lineage(first) if frame in above_second), None)
+        above_second = self.path_to_root(second)
+        return next((frame for frame in self.path_to_root(first) if frame in above_second), None)
 
     def moves(self, frame: str) -> bool:
         """Whether `frame` moves against its parent."""
@@ -85,11 +85,11 @@ class TfHistory:
                 motions = (link.motion for link in to_target + to_source)
                 stamp = min((m.newest for m in motions if isinstance(m, Timeline)), default=0.0)
             stamp = rounded(stamp)
-            return _chained(to_target, stamp).inverse().compose(_chained(to_source, stamp))
+            return _composed(to_target, stamp).inverse().compose(_composed(to_source, stamp))
 
     def _paths(self, target: str, source: str) -> tuple[list[Link], list[Link]]:
         """The links from the common ancestor down to each frame."""
-        first, second = self.lineage(target), self.lineage(source)
+        first, second = self.path_to_root(target), self.path_to_root(source)
         common = self.common_ancestor(target, source)
         if common is None:
             unknown = [repr(f) for f in (first[0], second[0]) if f not in self.frames()]
@@ -130,7 +130,7 @@ class TfHistory:
         return [child for child, link in self._links.items() if isinstance(link.motion, Timeline)]
 
 
-def _chained(links: list[Link], stamp: float) -> Transform:
+def _composed(links: list[Link], stamp: float) -> Transform:
     result = Transform()
     for link in links:
         result = result.compose(link.at(stamp))
