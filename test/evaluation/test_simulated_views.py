@@ -8,7 +8,7 @@ import pytest
 
 from appearance_loc.evaluation.simulation import EVENING, Building, SimulatedDrive, routes
 from appearance_loc.evaluation.simulation.raycast import cast
-from appearance_loc.evaluation.simulation.sensor import photograph
+from appearance_loc.evaluation.simulation.sensor import tilted
 from appearance_loc.evaluation.simulation.solids import Textures, cylinder
 from appearance_loc.evaluation.simulation.textures import flat
 from appearance_loc.geometry import Pose
@@ -46,9 +46,7 @@ def test_a_beacon_is_drawn_in_its_direction(position):
 
 def test_tilt_is_a_rotation():
     position, tilt = np.array([1.0, 2.0, 1.0]), np.radians([1.5, -1.2])
-    frame = photograph(beacon(position, 0) + 1000, tilt, Pose(), 0, 0, 0)[..., 0].astype(float)
-    brightness = np.maximum(frame - frame[0, 0], 0)
-    brightness[ABOVE_DECK.stop :] = 0
+    brightness = tilted(beacon(position, 0), *tilt.tolist())[..., 0]
     expected = cv2.Rodrigues(np.append(tilt, 0))[0].T @ position / np.linalg.norm(position)
     assert direction_of(brightness) == pytest.approx(expected, abs=0.003)
 
@@ -63,6 +61,12 @@ def test_twin_corridors_look_alike_and_other_buildings_do_not():
     first, second = ((*twins.plan.rooms[index].centre, 0) for index in (1, 3))
     assert np.abs(view(first, twins) - view(second, twins)).mean() < 0.5
     assert np.abs(view((2, 2, 0), Building(1)) - view((2, 2, 0), Building(2))).mean() > 10
+
+
+def test_the_corridors_of_a_loop_differ_only_in_what_their_doors_show():
+    ring = Building(1, loop=True)
+    first, *others = (view((*ring.plan.rooms[index].centre, 0), ring) for index in (1, 2, 4, 5))
+    assert max(np.mean(np.abs(other - first) > 10) for other in others) < 0.05
 
 
 def test_evening_is_more_than_a_change_of_exposure():

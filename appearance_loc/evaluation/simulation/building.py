@@ -8,13 +8,20 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats
-from appearance_loc.evaluation.simulation.interior import Interior
+from appearance_loc.evaluation.simulation.interior import DOOR_HEIGHT, Interior
 from appearance_loc.evaluation.simulation.lighting import light_field
 from appearance_loc.evaluation.simulation.people import wardrobe
-from appearance_loc.evaluation.simulation.plan import Plan, random_plan, twin_corridor_plan
+from appearance_loc.evaluation.simulation.plan import (
+    Plan,
+    loop_plan,
+    random_plan,
+    twin_corridor_plan,
+)
+from appearance_loc.evaluation.simulation.solids import Z0, Z1, distance_to_nearest
 
 PLOT = 40.0  # metres of a site for each building
 PLOTS_IN_A_ROW = 10
+RUG_HEIGHT = 0.02  # metres; the robot drives over anything lower
 
 
 @dataclass(frozen=True)
@@ -25,18 +32,33 @@ class Building:
         rooms: How many, corridors included. Each adds about 5 m to the tour.
         origin: The building's corner in the map frame.
         twin_corridors: Use a fixed plan whose rooms 1 and 3 are identical corridors.
+        loop: Use a fixed plan that is a ring. Room 0 is a hall of 8 by 9 m, and rooms 1, 2, 4
+            and 5 are identical corridors.
     """
 
     seed: int = 0
     rooms: int = 4
     origin: tuple[float, float] = (0.0, 0.0)
     twin_corridors: bool = False
+    loop: bool = False
+
+    def __post_init__(self) -> None:
+        if self.loop and self.twin_corridors:
+            raise ValueError("loop and twin_corridors are different plans; choose one")
 
     @cached_property
     def plan(self) -> Plan:
         """The floor plan, measured from `origin`."""
         rng = np.random.default_rng(self.seed)
+        if self.loop:
+            return loop_plan(rng)
         return twin_corridor_plan(rng) if self.twin_corridors else random_plan(self.rooms, rng)
+
+    def clearance(self, positions: Floats | tuple[float, float]) -> Floats:
+        """(...) metres from (..., 2) map positions to the nearest wall or furniture; 0 inside."""
+        solids = furnished(self).solids
+        in_the_way = (solids[:, Z1] > RUG_HEIGHT) & (solids[:, Z0] < DOOR_HEIGHT)
+        return distance_to_nearest(solids[in_the_way], np.subtract(positions, self.origin))
 
 
 def site(count: int, seed: int = 0) -> list[Building]:

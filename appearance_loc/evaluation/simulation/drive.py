@@ -12,9 +12,10 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.evaluation.simulation.building import Building, furnished
+from appearance_loc.evaluation.simulation.mast import rotations, swaying
 from appearance_loc.evaluation.simulation.people import walkers
 from appearance_loc.evaluation.simulation.raycast import cast
-from appearance_loc.evaluation.simulation.sensor import CAMERA_HEIGHT, photograph
+from appearance_loc.evaluation.simulation.sensor import photograph, rotated, tilted
 from appearance_loc.frames import ALL_ROWS, ArrayImage, Frame
 from appearance_loc.geometry import Pose, wrap_angle
 
@@ -38,6 +39,12 @@ class SimulatedDrive:
         mount: The camera in the base frame. Frames tell it only if `mount_known`.
         camera_delay: Seconds by which the images are stamped late.
         start, period: The first stamp and the time between frames, in seconds.
+        camera_height: Metres above the floor. The robot's deck stays just below the camera.
+        lean: The mast's constant roll and pitch, in degrees about the base's x and y.
+        sway, sway_period: Degrees that the mast rocks to either side, in roll and in pitch, and
+            the seconds that a swing in pitch takes. Roll is slower.
+        pivot_at_camera: Lean and sway only tilt the camera. Otherwise the mast pivots on the
+            floor under the base, and they displace it too.
     """
 
     building: Building
@@ -56,6 +63,11 @@ class SimulatedDrive:
     period: float = 0.25
     seed: int = 0
     name: str = "simulated drive"
+    camera_height: float = 0.9
+    lean: tuple[float, float] = (0.0, 0.0)
+    sway: float = 0.0
+    sway_period: float = 1.7
+    pivot_at_camera: bool = False
 
     def __len__(self) -> int:
         return len(self.route)
@@ -87,21 +99,46 @@ class SimulatedDrive:
 
     def render(self, index: int) -> Bytes:
         """Frame number `index`: (width / 2, width, 3) BGR."""
-        scene, rng = furnished(self.building), np.random.default_rng([self.seed, index])
-        camera = Pose(*self.route[index]).compose(self.mount)
-        place = np.subtract(camera[:2], self.building.origin)
-        room, time = self.building.plan.room_at(place), index * self.period
-        people = walkers(self.people, self.people_within, place, room, time, self.seed)
+        scene, (tilt, grain) = furnished(self.building), self._draws(index)
         evening = float(
             np.interp(index, (0, max(len(self) - 1, 1)), np.broadcast_to(self.light, 2))
         )
         light = scene.daylight + np.float32(evening) * (scene.lamplight - scene.daylight)
-        eye = np.array([*place, CAMERA_HEIGHT, camera.yaw])
-        solids = np.vstack([scene.solids, *people])
-        view = cast(solids, scene.textures, light, evening, eye, self.width // 2)
-        lean, towards = math.radians(self.tilt) * math.sqrt(rng.random()), rng.uniform(0, math.tau)
-        tilt = lean * np.array([math.cos(towards), math.sin(towards)])
-        return photograph(view, tilt, self.mount, evening, self.noise, int(rng.integers(2**31)))
+        position, rotation = self.true_camera(index)
+        yaw = Pose(*self.route[index]).compose(self.mount).yaw
+        eye = np.array([*(position[:2] - self.building.origin), position[2], yaw])
+        level = cast(self._solids(index), scene.textures, light, evening, eye, self.width // 2)
+        if self.sway or any(self.lean):
+            panorama = rotated(level, rotations(yaw=-yaw) @ rotation)
+        else:
+            panorama = tilted(level, *tilt.tolist())
+        return photograph(panorama, self.mount, evening, self.noise, grain)
+
+    def true_camera(self, index: int) -> tuple[Floats, Floats]:
+        """The camera's (3,) position and (3, 3) rotation in the map frame, tilts included."""
+        base = Pose(*self.route[index])
+        rocking = swaying(np.array([index * self.period]), self.sway, self.sway_period, self.seed)
+        mast, heading = rotations(*np.radians(rocking[0] + self.lean)), rotations(yaw=base.yaw)
+        position = np.array([*base.compose(self.mount)[:2], self.camera_height])
+        if not self.pivot_at_camera:
+            arm = np.array([self.mount.x, self.mount.y, self.camera_height])
+            position += heading @ (mast @ arm - arm)
+        on_mast = rotations(yaw=self.mount.yaw) @ rotations(*self._draws(index)[0])
+        return position, heading @ mast @ on_mast
+
+    def _draws(self, index: int) -> tuple[Floats, int]:
+        """What is random in a frame: its (2,) roll and pitch in radians, and its noise's seed."""
+        rng = np.random.default_rng([self.seed, index])
+        angle, towards = math.radians(self.tilt) * math.sqrt(rng.random()), rng.uniform(0, math.tau)
+        return angle * np.array([math.cos(towards), math.sin(towards)]), int(rng.integers(2**31))
+
+    def _solids(self, index: int) -> Floats:
+        """(n, 11): the building, and the people where they are in that frame."""
+        camera = Pose(*self.route[index]).compose(self.mount)
+        place = np.subtract(camera[:2], self.building.origin)
+        room, time = self.building.plan.room_at(place), index * self.period
+        people = walkers(self.people, self.people_within, place, room, time, self.seed)
+        return np.vstack([furnished(self.building).solids, *people])
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,7 @@ class Room:
 
 @dataclass(frozen=True)
 class Plan:
-    """Rooms, the (rooms - 1, 2) doorways between them, and an (n, 2) path through them all."""
+    """Rooms, the (doors, 2) doorways between them, and an (n, 2) path through them all."""
 
     rooms: list[Room]
     doors: Floats
@@ -80,6 +80,19 @@ def twin_corridor_plan(rng: np.random.Generator) -> Plan:
     return _with_path(rooms[:5], np.array(doors[:4]))
 
 
+def loop_plan(rng: np.random.Generator) -> Plan:
+    """A ring: a hall, two corridors in line, a room, and two corridors back. All four are alike."""
+    hall_seed, room_seed, corridor_seed = rng.integers(2**31, size=3).tolist()
+    hall = Room(np.zeros(2), np.array([8.0, 9.0]), hall_seed)
+    room = Room(np.array([20.0, 0.0]), np.array([24.5, 9.0]), room_seed)
+    lows = np.array([(8.0, 0.5), (14.0, 0.5), (14.0, 6.0), (8.0, 6.0)])
+    corridors = [Room(low, low + np.array([6.0, CORRIDOR_WIDTH]), corridor_seed) for low in lows]
+    rooms = [hall, *corridors[:2], room, *corridors[2:]]
+    ring = [*rooms, hall]
+    doors = np.array([np.mean(_door_span(*pair), axis=0) for pair in pairwise(ring)])
+    return Plan(rooms, doors, _rounded(_corners(ring, doors), closed=True))
+
+
 def resampled(points: Floats, step: float) -> Floats:
     """Points every `step` metres along an (n, 2) polyline."""
     along = np.append(0, np.cumsum(np.linalg.norm(np.diff(points, axis=0), axis=1)))
@@ -106,11 +119,20 @@ def _door_span(first: Room, second: Room) -> tuple[Floats, Floats]:
 
 
 def _with_path(rooms: list[Room], doors: Floats) -> Plan:
-    corners = [rooms[0].inside(rooms[0].low, 1.4), rooms[0].centre]
+    start, end = rooms[0].inside(rooms[0].low, 1.4), rooms[-1].inside(rooms[-1].high, 1.2)
+    return Plan(rooms, doors, _rounded([start, *_corners(rooms, doors), end]))
+
+
+def _corners(rooms: list[Room], doors: Floats) -> list[Floats]:
+    """The way from the first room's centre through each door, and each centre but a corridor's."""
+    corners = [rooms[0].centre]
     for door, (left, entered) in zip(doors, pairwise(rooms), strict=True):
         corners += [left.inside(door, DOOR_MARGIN), entered.inside(door, DOOR_MARGIN)]
         if not entered.is_corridor:
             corners.append(entered.centre)
-    corners.append(rooms[-1].inside(rooms[-1].high, 1.2))
+    return corners
+
+
+def _rounded(corners: list[Floats], closed: bool = False) -> Floats:
     path = resampled(np.array(corners), PATH_STEP)
-    return Plan(rooms, doors, gaussian_filter1d(path, TURN_RADIUS / PATH_STEP, 0, mode="nearest"))
+    return gaussian_filter1d(path, TURN_RADIUS / PATH_STEP, 0, mode="wrap" if closed else "nearest")

@@ -10,9 +10,8 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.geometry import Pose
-from appearance_loc.panorama.grid import StripGrid
+from appearance_loc.panorama.grid import StripGrid, to_angles
 
-CAMERA_HEIGHT = 0.9
 DECK_DROP = 0.3  # metres below the camera
 DECK_HALF_SIZE = (0.27, 0.19)
 MEAN_GREY = 125
@@ -20,17 +19,14 @@ LAMP_TINT = np.array([0.8, 0.95, 1.1])
 NOISE_SHIFTS = 4096
 
 
-def photograph(
-    transposed: Floats, tilt: Floats, mount: Pose, evening: float, noise: float, seed: int
-) -> Bytes:
-    """The ray-caster's panorama as a (height, 2 * height, 3) BGR frame.
+def photograph(panorama: Floats, mount: Pose, evening: float, noise: float, seed: int) -> Bytes:
+    """A (height, 2 * height, 3) BGR frame of the `panorama` that reaches the sensor.
 
-    `tilt` is roll and pitch in radians; `noise` is in grey levels, and doubles in the evening.
+    `noise` is in grey levels, and doubles in the evening.
     """
-    height = transposed.shape[1]
-    leaning = _tilted(transposed, *tilt.tolist())
-    gain = MEAN_GREY / leaning[height // 6 : -height // 4 : 4, ::4].mean()
-    view: Floats = cv2.transform(leaning, np.diag(gain * (1 + evening * (LAMP_TINT - 1))))
+    height = len(panorama)
+    gain = MEAN_GREY / panorama[height // 6 : -height // 4 : 4, ::4].mean()
+    view: Floats = cv2.transform(panorama, np.diag(gain * (1 + evening * (LAMP_TINT - 1))))
     cover, deck = _deck(height, mount)
     view[-len(deck) :] += cover * (deck - view[-len(deck) :])
     grain = _grain(view.size)[seed % NOISE_SHIFTS :][: view.size].reshape(view.shape)
@@ -41,8 +37,20 @@ def _sphere(height: int) -> StripGrid:
     return StripGrid(height, 2 * height, math.pi / 2)
 
 
-def _tilted(transposed: Floats, roll: float, pitch: float) -> Floats:
-    """To first order in the tilt, which is exact to a small part of a pixel away from the poles."""
+def rotated(transposed: Floats, rotation: Floats) -> Floats:
+    """The ray-caster's panorama, upright, as seen by a camera with that (3, 3) rotation."""
+    grid = _sphere(transposed.shape[1])
+    azimuths, elevations = to_angles(grid.directions() @ rotation.T)
+    rows = np.clip((grid.top - elevations) / grid.step - 0.5, 0, grid.rows - 1).astype(np.float32)
+    columns = ((math.pi - azimuths) / grid.step - 0.5).astype(np.float32)
+    return cv2.remap(transposed, rows, columns, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+
+
+def tilted(transposed: Floats, roll: float, pitch: float) -> Floats:
+    """The ray-caster's panorama, upright, as seen by a camera tilted by a degree or two.
+
+    To first order in the tilt, which is exact to a small part of a pixel away from the poles.
+    """
     grid = _sphere(transposed.shape[1])
     cos, sin = np.cos(grid.azimuths), np.sin(grid.azimuths)
     rise = ((roll * sin - pitch * cos) / grid.step).astype(np.float32)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 from appearance_loc.arrays import Floats
 from appearance_loc.evaluation.simulation.textures import mipmap
 
@@ -38,6 +40,18 @@ X0, Y0, Z0, X1, Y1, Z1, TEXTURE, TILE, ROUND, DAY_GLOW, EVENING_GLOW = range(len
 def cylinder(centre: Floats, radius: float, bottom: float, top: float, texture: int) -> Solid:
     x, y = centre
     return Solid(x - radius, y - radius, bottom, x + radius, y + radius, top, texture, 0.6, True)
+
+
+def distance_to_nearest(solids: Floats, points: Floats) -> Floats:
+    """(...) metres on the plan from (..., 2) `points` to the (n, 11) `solids`; zero inside one."""
+    x, y, nearest = points[..., 0], points[..., 1], np.full(points.shape[:-1], np.inf)
+    for x0, y0, x1, y1, is_round in solids[:, [X0, Y0, X1, Y1, ROUND]]:
+        if is_round:
+            distance = np.hypot(x - (x0 + x1) / 2, y - (y0 + y1) / 2) - (x1 - x0) / 2
+        else:
+            distance = np.hypot(x - np.clip(x, x0, x1), y - np.clip(y, y0, y1))
+        nearest = np.minimum(nearest, distance)
+    return np.maximum(nearest, 0)
 
 
 class Textures(list[Floats]):
