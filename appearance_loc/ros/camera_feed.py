@@ -17,26 +17,26 @@ from appearance_loc.settings import Settings
 
 ImageMessage: TypeAlias = Image | CompressedImage
 
-SILENCE = 2.0
-RATE_WINDOW = 30
-# A stamp further than this from the node's clock comes from another clock.
-CLOCK_AGREEMENT = 10.0
+IMAGE_TIMEOUT = 2.0  # seconds
+RATE_WINDOW = 30  # frames
+# A stamp more seconds than this from the node's clock comes from another clock.
+MAX_CLOCK_OFFSET = 10.0
 
 
 class CameraFeed:
-    """Hands each image to the async `callback`, a zero stamp replaced by `present()`."""
+    """Hands each image to the async `callback`, a zero stamp replaced by `latest_stamp()`."""
 
     def __init__(
         self,
         node: Node,
         settings: Settings,
         callback: Callable[[ImageMessage], Any],
-        present: Callable[[], Any],
+        latest_stamp: Callable[[], Any],
         depth: int,
     ) -> None:
         self._node = node
         self._callback = callback
-        self._present = present
+        self._latest_stamp = latest_stamp
         self._arrivals: deque[float] = deque(maxlen=RATE_WINDOW)
         self._age = 0.0
         self._unstamped = False
@@ -51,11 +51,11 @@ class CameraFeed:
 
     @property
     def silent(self) -> bool:
-        return not self._arrivals or time.monotonic() - self._arrivals[-1] > SILENCE
+        return not self._arrivals or time.monotonic() - self._arrivals[-1] > IMAGE_TIMEOUT
 
     @property
     def rate(self) -> float:
-        """Frames taken per second of wall time, of late."""
+        """Recent frames per second of wall time."""
         if self.silent or len(self._arrivals) < 2:
             return 0.0
         return (len(self._arrivals) - 1) / (self._arrivals[-1] - self._arrivals[0])
@@ -72,7 +72,7 @@ class CameraFeed:
         self._arrivals.append(time.monotonic())
         self._unstamped = is_zero(message.header.stamp)
         if self._unstamped:
-            message.header.stamp = self._present()
+            message.header.stamp = self._latest_stamp()
         self._age = now(self._node) - stamp_of(message.header.stamp)
         await self._callback(message)
 
@@ -81,7 +81,7 @@ class CameraFeed:
         has_clock = clock_is_published(self._node)
         if simulated and not has_clock:
             return "use_sim_time is true, but nothing publishes /clock"
-        if self.silent or abs(self._age) < CLOCK_AGREEMENT:
+        if self.silent or abs(self._age) < MAX_CLOCK_OFFSET:
             return None
         gap = f"image stamps are {abs(self._age):.0f} s from this node's clock"
         if simulated:

@@ -11,7 +11,7 @@ from std_msgs.msg import Header
 
 PERIOD = 1.0
 WARMING_UP = "warming up"
-# Discovery and a launched bag take a while. What passes by itself is not worth a warning.
+# Discovery and a bag's start take seconds, so a problem is logged only if it lasts longer.
 REPORTS_BEFORE_LOGGING = 6
 
 
@@ -37,6 +37,7 @@ class Diagnostics:
         self._log_lasting(problems)
 
     def _log_lasting(self, problems: Sequence[str]) -> None:
+        """Problems that differ only in their numbers count as the same one."""
         by_kind = {re.sub(r"[\d.]+", "", problem): problem for problem in problems}
         self._ages = {kind: self._ages.get(kind, 0) + 1 for kind in by_kind}
         for kind, age in self._ages.items():

@@ -12,13 +12,13 @@ from appearance_loc.ros.worker import every
 
 
 class ManagedNode(LifecycleNode):
-    """rclpy has no public way to read the state or to vet a request, hence its private names."""
+    """rclpy has no public way to read the state or to check a request, hence its private names."""
 
     def __init__(self, name: str) -> None:
         super().__init__(name, **NODE_OPTIONS)
         self._started_itself = False
         self._change_state = self._service_change_state.callback
-        self._service_change_state.callback = self._vet_request
+        self._service_change_state.callback = self._handle_transition
 
     @property
     def state(self) -> str:
@@ -30,9 +30,10 @@ class ManagedNode(LifecycleNode):
         self._started_itself = all(step() == TransitionCallbackReturn.SUCCESS for step in steps)
         return self._started_itself
 
-    def _vet_request(
+    def _handle_transition(
         self, request: ChangeState.Request, response: ChangeState.Response
     ) -> ChangeState.Response:
+        """A manager begins with `configure`, so a node that started itself first steps back."""
         asked = request.transition
         configure = asked.label == "configure" or asked.id == Transition.TRANSITION_CONFIGURE
         if configure and self._started_itself:
@@ -40,7 +41,7 @@ class ManagedNode(LifecycleNode):
             self.trigger_deactivate()
             self.trigger_cleanup()
 
-        # rclpy lets a transition that is not available end the process.
+        # rclpy raises on an invalid transition, which would end the process.
         available = {transition[0] for transition in self._state_machine.available_transitions}
         if asked.label or asked.id in available:
             response = self._change_state(request, response)
@@ -67,18 +68,18 @@ class Bond:
             node.get_logger().info("The package bond is missing, so there is no heartbeat.")
         elif period > 0:
             self._publisher = node.create_publisher(Status, "bond", 10)
-            every(node, period, self._beat)
+            every(node, period, self._send_heartbeat)
 
     def form(self) -> None:
         if Status is not None and self._period > 0:
             self._instance = str(uuid.uuid4())
-            self._beat()
+            self._send_heartbeat()
 
     def dissolve(self) -> None:
-        self._beat(active=False)
+        self._send_heartbeat(active=False)
         self._instance = ""
 
-    def _beat(self, active: bool = True) -> None:
+    def _send_heartbeat(self, active: bool = True) -> None:
         if not self._instance:
             return
         status = Status(id=self._node.get_name(), instance_id=self._instance, active=active)

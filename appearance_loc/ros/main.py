@@ -69,7 +69,7 @@ def _spin(node_class: type, stop: threading.Event) -> int:
     try:
         node = node_class()
         executor.add_node(node)
-        every(node, STOP_CHECK_PERIOD, lambda: None)
+        every(node, STOP_CHECK_PERIOD, lambda: None)  # Wakes the loop below.
         while not stop.is_set():
             executor.spin_once()
     except InputError as error:

@@ -19,12 +19,12 @@ PERIOD = 0.25
 # Messages are slow to build, so a large map is drawn over several ticks.
 KEYFRAMES_PER_TICK = 1000
 CELL = 0.25
-REACH = 0.5
-STEPS = range(-round(REACH / CELL), round(REACH / CELL) + 1)
-DISC = [step for step in itertools.product(STEPS, STEPS) if math.hypot(*step) * CELL <= REACH]
+COVERAGE_RADIUS = 0.5
+STEPS = range(-round(COVERAGE_RADIUS / CELL), round(COVERAGE_RADIUS / CELL) + 1)
+DISC = [s for s in itertools.product(STEPS, STEPS) if math.hypot(*s) * CELL <= COVERAGE_RADIUS]
 
 
-class Footprint:
+class MapMarkers:
     """Publishes `<prefix>/keyframes` and `<prefix>/coverage`. Draws nothing until they are read."""
 
     def __init__(self, node: Node, prefix: str, frame: str) -> None:

@@ -47,13 +47,13 @@ def declare_settings(node: Node, *groups: str) -> Settings:
 
 
 def _launch_arguments() -> dict[str, object]:
-    """The map and topic given with `-p`. ROS would let a file's section for this node win."""
+    """The map and topic given with `-p`. In ROS, a file's section for this node overrides them."""
     rules = (rule.partition(":=") for flag, rule in itertools.pairwise(sys.argv) if flag == "-p")
     return {name: yaml.safe_load(value) for name, _, value in rules if name in LAUNCH_ARGUMENTS}
 
 
 def _check_names(node: Node, given: list[str]) -> None:
-    """A near miss is a typo. Other names are AMCL's, or meant for other nodes of a shared file."""
+    """Refuses a name close to a setting's. Others may be AMCL's, or meant for another node."""
     foreign = sorted(filter(is_foreign, given))
     for name in set(given).difference(foreign):
         setting_named(name)  # Raises for a typo.

@@ -22,26 +22,26 @@ from appearance_loc.ros.messages import STATIC_TF_QOS, is_zero, now, time_messag
 from appearance_loc.ros.subscription import MatchingSubscription, is_best_effort
 from appearance_loc.settings.recording import RecordingSettings
 
-SPAN = 30.0
+CACHE_SECONDS = 30.0
 DEPTH = 1000
-RECENT = 2.0
+RECENT_SECONDS = 2.0
 POSE_TYPES = (Odometry, PoseStamped, PoseWithCovarianceStamped)
 
 
 class RobotFeed:
-    """`on_correction` sees each parent of the odometry frame, and whether it is static."""
+    """`on_map_to_odom` gets each transform to the odometry frame, and whether it is static."""
 
     def __init__(
         self,
         node: Node,
         settings: RecordingSettings,
-        on_correction: Callable[[TransformStamped, bool], None] = lambda *_: None,
+        on_map_to_odom: Callable[[TransformStamped, bool], None] = lambda *_: None,
     ) -> None:
-        self.history = RobotHistory(settings, SPAN)
+        self.history = RobotHistory(settings, CACHE_SECONDS)
         self._node = node
-        self._on_correction = on_correction
+        self._on_map_to_odom = on_map_to_odom
         self._newest = Time()
-        self._heard_at = self._rejected_at = -math.inf
+        self._received_at = self._rejected_at = -math.inf
         node.create_subscription(TFMessage, "/tf", self._add_tf, DEPTH)
         node.create_subscription(
             TFMessage, "/tf_static", partial(self._add_tf, static=True), STATIC_TF_QOS
@@ -57,24 +57,24 @@ class RobotFeed:
         for topic in self._topics:
             topic.resume()
 
-    def present(self) -> Time:
-        """What a zero stamp means: as in tf, the newest pose's time; without one, the clock's."""
-        recent = time.monotonic() - self._heard_at < RECENT
+    def latest_stamp(self) -> Time:
+        """The newest pose's stamp, which is what zero means in tf; without a recent one, now."""
+        recent = time.monotonic() - self._received_at < RECENT_SECONDS
         return self._newest if recent else time_message(now(self._node))
 
-    def start_lap(self, stamp: float) -> None:
-        """The images have started over. If tf has yet to follow, what it holds is the last lap."""
+    def on_restart(self, stamp: float) -> None:
+        """Image stamps have jumped back to `stamp`. Drops transforms from before the jump."""
         if jumped_back(stamp_of(self._newest), stamp):
             self.history.tf.clear()
 
     def problems(self) -> list[str]:
         found = [topic.explain_silence() for topic in self._topics if not topic.has_publisher()]
-        if time.monotonic() - self._rejected_at < RECENT:
+        if time.monotonic() - self._rejected_at < RECENT_SECONDS:
             found.append("ignoring poses with NaN, huge numbers or an invalid quaternion")
         return found
 
     def explain(self, missing: str) -> str:
-        """`missing`, with any publisher of tf that this node cannot hear."""
+        """The error `missing`, plus any tf publisher whose QoS is incompatible."""
         for name in ("/tf", "/tf_static"):
             topic = self._node.resolve_topic_name(name)
             for each in self._node.get_publishers_info_by_topic(topic):
@@ -85,22 +85,22 @@ class RobotFeed:
 
     def _add_tf(self, message: TFMessage, static: bool = False) -> None:
         received = now(self._node)
-        self._note(self.history.add_tf(message, static, received))
+        self._note_rejection(self.history.add_tf(message, static, received))
         for each in message.transforms:
             if frame_name(each.child_frame_id) == self.history.odom_frame:
-                self._on_correction(each, static)
+                self._on_map_to_odom(each, static)
             elif not static:
-                self._heard(each.header.stamp, received)
+                self._note_stamp(each.header.stamp, received)
 
     def _add_pose(self, add: Callable[[Any, float], bool], message: Any) -> None:
         received = now(self._node)
-        self._note(add(message, received))
-        self._heard(message.header.stamp, received)
+        self._note_rejection(add(message, received))
+        self._note_stamp(message.header.stamp, received)
 
-    def _heard(self, stamp: Time, received: float) -> None:
+    def _note_stamp(self, stamp: Time, received: float) -> None:
         self._newest = time_message(received) if is_zero(stamp) else stamp
-        self._heard_at = time.monotonic()
+        self._received_at = time.monotonic()
 
-    def _note(self, accepted: bool) -> None:
+    def _note_rejection(self, accepted: bool) -> None:
         if not accepted:
             self._rejected_at = time.monotonic()

@@ -76,12 +76,12 @@ class MatchingSubscription:
     def _explain_absence(self) -> str:
         for other in self._node.get_publishers_info_by_topic(self.topic):
             return f"{self.topic} carries {other.topic_type}, not {' or '.join(self._types)}"
-        fitting = [
+        alternatives = [
             topic
             for topic, types in self._node.get_topic_names_and_types()
             if self._types.keys() & types and self._others_publish(topic)
         ]
-        advice = f"; these would fit: {', '.join(fitting)}" if fitting else ""
+        advice = f"; these would fit: {', '.join(alternatives)}" if alternatives else ""
         return f"no publisher on {self.topic}{advice}"
 
     def _others_publish(self, topic: str) -> bool:

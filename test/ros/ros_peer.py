@@ -17,7 +17,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-PATIENCE = 300.0
+TIMEOUT = 300.0
 LATCHED = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 GLOBAL_TOPICS = ("tf", "tf_static", "clock", "diagnostics")
 ONLY_FROM_PIP = ("rosbags", "lz4")
@@ -64,7 +64,7 @@ class Executable:
         return [int(pid) for file in threads.glob("*/children") for pid in file.read_text().split()]
 
     def exit_code(self):
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT)
 
     def interrupt(self):
         self.process.send_signal(signal.SIGINT)
@@ -120,7 +120,7 @@ class Peer:
 
     def wait(self, condition, meanwhile=lambda: None):
         """Spin until `condition()` is true, and return its value. Calls `meanwhile` at 5 Hz."""
-        deadline, due = time.monotonic() + PATIENCE, 0.0
+        deadline, due = time.monotonic() + TIMEOUT, 0.0
         while not (value := condition()):
             assert time.monotonic() < deadline, "gave up waiting"
             assert all(

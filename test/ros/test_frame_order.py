@@ -1,4 +1,4 @@
-"""Late frames and new laps."""
+"""Late frames and restarted clocks."""
 
 import pytest
 
@@ -17,4 +17,4 @@ from appearance_loc.ros.localization.inputs import FrameOrder
 )
 def test_order(stamps, expected):
     order = FrameOrder()
-    assert [order.place(stamp).name.lower() for stamp in stamps] == expected.split()
+    assert [order.classify(stamp).name.lower() for stamp in stamps] == expected.split()

@@ -31,7 +31,7 @@ def test_a_hint_moves_on_by_the_odometry_since_its_stamp(history):
         (initial_pose(Pose()), False, "placeholder"),
         (initial_pose(Pose(1.0)), True, "already localized"),
         (initial_pose(Pose(1.0), 0.25, "odom"), False, "frame 'odom'"),
-        (initial_pose(Pose(1.0), float("nan")), False, "NaN"),
+        (initial_pose(Pose(float("nan")), 0.25), False, "NaN"),
         (initial_pose(Pose(1e300), 0.25), False, "huge"),
     ],
 )

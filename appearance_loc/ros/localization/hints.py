@@ -18,8 +18,6 @@ from appearance_loc.recordings.tf.transform import Transform
 from appearance_loc.recordings.tf.tree import frame_name
 from appearance_loc.ros.messages import planar_covariance
 
-MAX_VARIANCE = 1e6
-
 
 class Hint(NamedTuple):
     """`odometry` is where odometry had the robot when it stood at `pose`, if that is known."""
@@ -41,10 +39,11 @@ def hint_from(message: PoseWithCovarianceStamped, history: RobotHistory, trackin
         raise InputError(f"it is in the frame {frame!r}, not {history.global_frame!r}")
     transform = Transform.from_message(message.pose.pose.position, message.pose.pose.orientation)
     covariance = planar_covariance(message.pose.covariance)
-    if transform is None or not (np.abs(covariance) <= MAX_VARIANCE).all():
+    if transform is None:
         raise InputError("it holds NaN, a huge number or an invalid quaternion")
 
-    # Nav2's scripts send a pose without covariance until they hear one back, set or not.
+    # Until `amcl_pose` arrives, Nav2's BasicNavigator keeps sending its initial pose, without a
+    # covariance. If the script has set none, that is the origin.
     if not covariance.any() and transform == Transform():
         raise InputError("it is the origin without a covariance, which is Nav2's placeholder")
     if not covariance.any() and tracking:
@@ -54,6 +53,7 @@ def hint_from(message: PoseWithCovarianceStamped, history: RobotHistory, trackin
 
 
 def _odometry_near(history: RobotHistory, stamp: float) -> Pose | None:
+    """At `stamp` if that is known, else the latest."""
     for moment in (stamp or None, None):
         with suppress(MissingTransformError):
             return history.odometry(moment)

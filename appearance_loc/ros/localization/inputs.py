@@ -1,4 +1,4 @@
-"""Inputs that arrive out of step: late or restarted images, and transforms behind their image."""
+"""Inputs out of order: late images, restarted clocks, and transforms that follow their image."""
 
 from __future__ import annotations
 
@@ -11,12 +11,10 @@ from appearance_loc.recordings.stamps import jumped_back
 from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.ros.worker import Worker
 
-# A bag too short for its stamps to jump back far shows its new lap by staying behind.
+# A very short bag loops without a large jump back. More late frames than this are a restart too.
 MAX_LATE_IN_A_ROW = 3
-
-
-# The first wait is short, since the robot may have no such transform at all.
-FIRST_WAIT, LATER_WAIT = 0.2, 1.0
+# The first timeout is short, since the robot may have no such transform at all.
+FIRST_TIMEOUT, TIMEOUT = 0.2, 1.0
 POLL_PERIOD = 0.003
 
 
@@ -31,7 +29,7 @@ class FrameOrder:
         self._newest = float("-inf")
         self._late_in_a_row = 0
 
-    def place(self, stamp: float) -> Order:
+    def classify(self, stamp: float) -> Order:
         behind = stamp < self._newest
         slightly = behind and not jumped_back(self._newest, stamp)
         if slightly and self._late_in_a_row < MAX_LATE_IN_A_ROW:
@@ -41,8 +39,8 @@ class FrameOrder:
         return Order.RESTART if behind else Order.NEXT
 
 
-class PatientLookup:
-    """Waits in vain only once: then not again, until a recent one has come after all.
+class WaitingLookup:
+    """Waits for a transform. After one timeout it no longer waits, until that transform arrives.
 
     Attributes:
         missing: Why the last lookup failed, or "".
@@ -51,13 +49,13 @@ class PatientLookup:
     def __init__(self, worker: Worker) -> None:
         self.missing = ""
         self._worker = worker
-        self._wait = FIRST_WAIT
-        self._overdue: float | None = None
+        self._timeout = FIRST_TIMEOUT
+        self._timed_out_at: float | None = None
 
     async def at(self, stamp: float, look_up: Callable[[float], Pose]) -> Pose | None:
-        worth_waiting = self._overdue is None or not _is_pending(look_up, self._overdue)
-        deadline = time.monotonic() + self._wait * worth_waiting
-        self._wait = LATER_WAIT
+        worth_waiting = self._timed_out_at is None or not _is_pending(look_up, self._timed_out_at)
+        deadline = time.monotonic() + self._timeout * worth_waiting
+        self._timeout = TIMEOUT
         while True:
             try:
                 pose = look_up(stamp)
@@ -66,15 +64,15 @@ class PatientLookup:
                     await self._worker.sleep(POLL_PERIOD)
                     continue
                 self.missing = str(error)
-                # A transform that starts later never reaches back to an old stamp.
-                if worth_waiting or abs(stamp - (self._overdue or 0.0)) > LATER_WAIT:
-                    self._overdue = stamp
+                # Keep the stamp recent: a publisher that starts later never covers an old one.
+                if worth_waiting or abs(stamp - (self._timed_out_at or 0.0)) > TIMEOUT:
+                    self._timed_out_at = stamp
                 return None
-            self.missing, self._overdue = "", None
+            self.missing, self._timed_out_at = "", None
             return pose
 
-    def start_lap(self) -> None:
-        self._overdue = None
+    def on_restart(self) -> None:
+        self._timed_out_at = None
 
 
 def _is_pending(look_up: Callable[[float], Pose], stamp: float) -> bool:

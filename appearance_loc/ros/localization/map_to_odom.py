@@ -13,18 +13,19 @@ from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
 from appearance_loc.geometry import Pose
-from appearance_loc.recordings.stamps import RESTART_SECONDS, jumped_back, stamp_of
-from appearance_loc.ros.camera_feed import CLOCK_AGREEMENT
+from appearance_loc.recordings.stamps import in_step, jumped_back, stamp_of
+from appearance_loc.ros.camera_feed import MAX_CLOCK_OFFSET
 from appearance_loc.ros.messages import TF_QOS, now, shifted, time_message, transform_message
 from appearance_loc.ros.worker import every
 from appearance_loc.settings import Settings
 
-TICK = 1e-6
+MIN_STAMP_STEP = 1e-6  # tf2 refuses a repeated stamp.
+# To tell this node's own transforms from those of another source.
 REMEMBERED_STAMPS = 2000
-RIVAL_MEMORY = 3.0
+OTHER_SOURCE_TIMEOUT = 3.0
 
 
-class Correction:
+class MapToOdom:
     """Broadcasts the last good map->odom, with stamps that never step back.
 
     Like AMCL, it sends it for each frame, `transform_tolerance` ahead of that frame. When frames
@@ -38,39 +39,42 @@ class Correction:
         self._parent = settings.recording.global_frame_id
         self._child = settings.recording.odom_frame_id
         self._enabled = settings.node.tf_broadcast
-        self._lead = settings.node.transform_tolerance
+        self._tolerance = settings.node.transform_tolerance
         self._camera_clock_offset = 0.0
         self._newest = -math.inf
         self._sent: deque[tuple[float, float]] = deque(maxlen=REMEMBERED_STAMPS)
-        self._rival_until = -math.inf
-        self._clock = self._lap_end = -math.inf
+        self._other_source_until = -math.inf
+        self._clock = self._clock_before_restart = -math.inf
         if self._enabled:
             self._publisher = node.create_publisher(TFMessage, "/tf", TF_QOS)
-            every(node, min(max(self._lead / 4, 0.02), 0.1), self._keep_alive)
+            every(node, min(max(self._tolerance / 4, 0.02), 0.1), self._keep_alive)
 
     def forget(self) -> None:
-        """Stop broadcasting: one of the two frames is no longer what it was."""
+        """Stop broadcasting until there is a new pose, as after a change of map or a restart."""
         self.pose, self._newest = None, -math.inf
 
     def send_for_frame(self, stamp: Time) -> None:
         taken, clock = stamp_of(stamp), self._read_clock()
-        # tf2 has emptied its caches for the new lap. A stamp from the last would jam them.
-        if jumped_back(taken, clock) and abs(taken - self._lap_end) < RESTART_SECONDS:
+        # Skip a frame from before a restart. With its stamp in the cache, tf2 would refuse the
+        # following transforms as too old.
+        if jumped_back(taken, clock) and in_step(taken, self._clock_before_restart):
             return
         offset = taken - clock
-        self._camera_clock_offset = offset if abs(offset) > CLOCK_AGREEMENT else 0.0
-        ahead = shifted(stamp, self._lead)
+        self._camera_clock_offset = offset if abs(offset) > MAX_CLOCK_OFFSET else 0.0
+        ahead = shifted(stamp, self._tolerance)
         behind_by = self._newest - stamp_of(ahead)
-        self._send(shifted(ahead, behind_by + TICK) if 0 <= behind_by < CLOCK_AGREEMENT else ahead)
+        if 0 <= behind_by < MAX_CLOCK_OFFSET:  # The timer has already sent a later stamp.
+            ahead = shifted(ahead, behind_by + MIN_STAMP_STEP)
+        self._send(ahead)
 
-    def overhear(self, transform: TransformStamped, static: bool) -> None:
-        """Take note of a parent of the odometry frame that this node did not send."""
+    def check_source(self, transform: TransformStamped, static: bool) -> None:
+        """Notice a transform to the odometry frame that this node did not send."""
         if self._enabled and (static or _signature(transform) not in self._sent):
-            until = math.inf if static else time.monotonic() + RIVAL_MEMORY
-            self._rival_until = max(self._rival_until, until)
+            until = math.inf if static else time.monotonic() + OTHER_SOURCE_TIMEOUT
+            self._other_source_until = max(self._other_source_until, until)
 
     def problems(self) -> list[str]:
-        if time.monotonic() > self._rival_until:
+        if time.monotonic() > self._other_source_until:
             return []
         return [
             f"another source publishes {self._parent} -> {self._child} too: stop it, replay bags"
@@ -80,12 +84,12 @@ class Correction:
     def _read_clock(self) -> float:
         earlier, self._clock = self._clock, now(self._node)
         if jumped_back(earlier, self._clock):
-            self._lap_end = earlier
+            self._clock_before_restart = earlier
         return self._clock
 
     def _keep_alive(self) -> None:
-        ahead = self._read_clock() + self._camera_clock_offset + self._lead / 2
-        if ahead > self._newest + TICK:
+        ahead = self._read_clock() + self._camera_clock_offset + self._tolerance / 2
+        if ahead > self._newest + MIN_STAMP_STEP:
             self._send(time_message(ahead))
 
     def _send(self, stamp: Time) -> None:

@@ -24,7 +24,7 @@ from appearance_loc.ros.localization.amcl_interface import serve_amcl_requests
 from appearance_loc.ros.localization.hints import Hint
 from appearance_loc.ros.localization.pipeline import Pipeline
 from appearance_loc.ros.localization.tf_relay import relay_recorded_tf
-from appearance_loc.ros.markers import Footprint
+from appearance_loc.ros.markers import MapMarkers
 from appearance_loc.ros.parameters import declare_settings
 from appearance_loc.ros.worker import Worker, every
 
@@ -43,13 +43,15 @@ class LocalizationNode(ManagedNode):
         self._settings = declare_settings(self, "recording", "localization", "node")
         self._pipeline = Pipeline(self, self._settings)
         robot = self._pipeline.robot
-        self._camera = CameraFeed(self, self._settings, self._pipeline.process, robot.present, 1)
+        self._camera = CameraFeed(
+            self, self._settings, self._pipeline.process, robot.latest_stamp, 1
+        )
         self._bond = Bond(self, self._settings.node.bond_heartbeat_period)
-        self._footprint = Footprint(self, "localization", robot.history.global_frame)
+        self._markers = MapMarkers(self, "localization", robot.history.global_frame)
         self._diagnostics = diagnostics.Diagnostics(self)
         self._map_file = ""
         self._warm_up: Future[None] = Future()
-        self._readiness = every(self, READINESS_PERIOD, self._listen_once_warm)
+        self._readiness = every(self, READINESS_PERIOD, self._subscribe_after_warm_up)
         serve_amcl_requests(self, self._pipeline)
         if self._settings.node.relay_recorded_tf:
             relay_recorded_tf(self, self._settings)
@@ -76,13 +78,13 @@ class LocalizationNode(ManagedNode):
         return SUCCESS
 
     def on_activate(self, state: State) -> TransitionCallbackReturn:
-        self._pipeline.correction.active = True
+        self._pipeline.map_to_odom.active = True
         self._bond.form()
         self._readiness.reset()
         return SUCCESS
 
     def on_deactivate(self, state: State) -> TransitionCallbackReturn:
-        self._pipeline.correction.active = False
+        self._pipeline.map_to_odom.active = False
         self._camera.subscription.pause()
         self._bond.dissolve()
         return SUCCESS
@@ -106,10 +108,10 @@ class LocalizationNode(ManagedNode):
     def _use(self, map_file: str, world: Map, localizer: Localizer) -> None:
         self._map_file = map_file
         self._pipeline.use(localizer, world.calibration.delay)
-        self._footprint.show(world.poses)
+        self._markers.show(world.poses)
         self.get_logger().info(f"Loaded {map_file}: {len(world.poses)} keyframes.")
 
-    def _listen_once_warm(self) -> None:
+    def _subscribe_after_warm_up(self) -> None:
         if self.state != "active":
             self._readiness.cancel()
         elif self._warm_up.done():
@@ -143,5 +145,5 @@ class LocalizationNode(ManagedNode):
             status = Status.LOST if estimate is None or self._camera.silent else estimate.status
             level, state = LEVELS[status], status.value
             problems = self._camera.problems() + self._pipeline.problems()
-        figures = {"rate": self._camera.rate, **self._pipeline.figures}
-        self._diagnostics.report(level, state, problems, figures)
+        statistics = {"rate": self._camera.rate, **self._pipeline.statistics}
+        self._diagnostics.report(level, state, problems, statistics)

@@ -41,8 +41,8 @@ class Outputs:
         self._particles = ParticleCloud and node.create_publisher(
             ParticleCloud, "particle_cloud", qos_profile_sensor_data
         )
-        self._trail: deque[tuple[Pose, PoseStamped]] = deque(maxlen=PATH_LENGTH)
-        self._trail_changed = False
+        self._history: deque[tuple[Pose, PoseStamped]] = deque(maxlen=PATH_LENGTH)
+        self._history_changed = False
         every(node, PATH_PERIOD, self._publish_path)
 
     @property
@@ -50,16 +50,16 @@ class Outputs:
         return self._comparison.get_subscription_count() > 0
 
     def clear_path(self) -> None:
-        self._trail.clear()
+        self._history.clear()
 
     def publish_pose(self, stamp: Time, pose: Pose, covariance: Floats) -> None:
         message = PoseWithCovarianceStamped(header=Header(stamp=stamp, frame_id=self._frame))
         message.pose.pose = pose_message(pose)
         message.pose.covariance = covariance_message(covariance)
         self._pose.publish(message)
-        if not self._trail or self._trail[-1][0].distance_to(pose) >= PATH_STEP:
-            self._trail.append((pose, PoseStamped(header=message.header, pose=message.pose.pose)))
-            self._trail_changed = True
+        if not self._history or self._history[-1][0].distance_to(pose) >= PATH_STEP:
+            self._history.append((pose, PoseStamped(header=message.header, pose=message.pose.pose)))
+            self._history_changed = True
 
     def publish_hypotheses(self, stamp: Time, estimate: Estimate) -> None:
         header = Header(stamp=stamp, frame_id=self._frame)
@@ -75,18 +75,18 @@ class Outputs:
         from cv_bridge import CvBridge
 
         if estimate.compare is not None:
-            message = CvBridge().cv2_to_imgmsg(_side_by_side(estimate.compare()), "bgr8")
+            message = CvBridge().cv2_to_imgmsg(_stacked(estimate.compare()), "bgr8")
             message.header = header
             self._comparison.publish(message)
 
     def _publish_path(self) -> None:
-        if self._trail_changed and self._path.get_subscription_count():
-            poses = [message for _, message in self._trail]
+        if self._history_changed and self._path.get_subscription_count():
+            poses = [message for _, message in self._history]
             self._path.publish(Path(header=Header(frame_id=self._frame), poses=poses))
-            self._trail_changed = False
+            self._history_changed = False
 
 
-def _side_by_side(comparison: Comparison) -> Bytes:
+def _stacked(comparison: Comparison) -> Bytes:
     """(2 * rows, columns, 3) BGR: the live strip with red outliers, over the map's."""
     live = tinted(comparison.live, comparison.outliers)[..., ::-1]
     return np.vstack([live, np.dstack([comparison.reconstruction] * 3)])

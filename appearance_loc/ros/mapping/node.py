@@ -18,7 +18,7 @@ from appearance_loc.ros.camera_feed import CameraFeed, ImageMessage
 from appearance_loc.ros.mapping.build import MapBuild, check_map_file
 from appearance_loc.ros.mapping.pairing import Pairing
 from appearance_loc.ros.mapping.recorder import Recorder
-from appearance_loc.ros.markers import Footprint
+from appearance_loc.ros.markers import MapMarkers
 from appearance_loc.ros.messages import clock_is_published
 from appearance_loc.ros.parameters import NODE_OPTIONS, declare_settings
 from appearance_loc.ros.robot_feed import RobotFeed
@@ -39,11 +39,11 @@ class MappingNode(Node):
             self._map_file.parent.mkdir(parents=True, exist_ok=True)
         check_map_file(self._map_file, settings)
         self._robot = RobotFeed(self, settings.recording)
-        self._camera = CameraFeed(self, settings, self._take, self._robot.present, IMAGE_DEPTH)
+        self._camera = CameraFeed(self, settings, self._take, self._robot.latest_stamp, IMAGE_DEPTH)
         self._pairing = Pairing(self._robot.history)
-        footprint = Footprint(self, "mapping", self._robot.history.global_frame)
+        markers = MapMarkers(self, "mapping", self._robot.history.global_frame)
         parent = Path(settings.node.recordings_folder or self._map_file.parent)
-        self._recorder = Recorder(parent.expanduser().absolute(), footprint.add)
+        self._recorder = Recorder(parent.expanduser().absolute(), markers.add)
         self._build = MapBuild(self._recorder.folder, settings)
         self._builder = Worker()
         self._diagnostics = diagnostics.Diagnostics(self)
@@ -78,7 +78,7 @@ class MappingNode(Node):
     async def _take(self, message: ImageMessage) -> None:
         stamp = stamp_of(message.header.stamp)
         if jumped_back(self._last_stamp, stamp):
-            self._robot.start_lap(stamp)
+            self._robot.on_restart(stamp)
         self._last_stamp = stamp
         self._pairing.add(message)
 
@@ -88,7 +88,7 @@ class MappingNode(Node):
 
     async def _save_map(self, _: Trigger.Request, __: Trigger.Response) -> Trigger.Response:
         await self._builder.sleep(SETTLING_TIME)
-        await self._recorder.catch_up()
+        await self._recorder.flush()
         self.get_logger().info(f"Building {self._map_file} from {self._recorder.count} frames.")
         try:
             if not self._recorder.count:
@@ -104,7 +104,7 @@ class MappingNode(Node):
         if self._camera.subscription.has_publisher() or clock_is_published(self):
             self._player_seen = True
         elif self._player_seen:
-            self._reporting.cancel()  # The silence from here on is no problem.
+            self._reporting.cancel()  # The player has gone, so missing images are no problem.
             response = await self._save_map(Trigger.Request(), Trigger.Response())
             sys.exit(0 if response.success else 1)
 
@@ -121,7 +121,7 @@ class MappingNode(Node):
 
     def _report(self) -> None:
         stalled = self._camera.silent or self._pairing.missing_pose or self._recorder.fault
-        figures = {
+        statistics = {
             "rate": self._camera.rate,
             "frames": self._recorder.count,
             "frames without pose": self._pairing.dropped,
@@ -129,4 +129,4 @@ class MappingNode(Node):
         }
         level = DiagnosticStatus.ERROR if stalled else DiagnosticStatus.OK
         state = "not recording" if stalled else "recording"
-        self._diagnostics.report(level, state, self._problems(), figures)
+        self._diagnostics.report(level, state, self._problems(), statistics)

@@ -13,8 +13,8 @@ from appearance_loc.recordings.tf.robot_history import RobotHistory
 from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.ros.camera_feed import ImageMessage
 
-USUAL_WAIT = 1.0
-MAX_WAIT = 10.0
+REPORT_AFTER = 1.0
+TIMEOUT = 10.0
 MAX_WAITING_BYTES = 256 << 20
 
 
@@ -23,7 +23,7 @@ class Pairing:
 
     Attributes:
         dropped: How many images never got a pose.
-        missing_pose, missing_mount: What is holding frames back, or lacking in them; else "".
+        missing_pose, missing_mount: Why the last lookup of each failed, or "".
     """
 
     def __init__(self, history: RobotHistory) -> None:
@@ -45,9 +45,9 @@ class Pairing:
                 frame = self._frame(message)
             except MissingTransformError as error:
                 waited = time.monotonic() - arrival
-                if waited > USUAL_WAIT or not error.pending:
+                if waited > REPORT_AFTER or not error.pending:
                     self.missing_pose = str(error)
-                if error.pending and waited < MAX_WAIT:
+                if error.pending and waited < TIMEOUT:
                     self._waiting.append((arrival, message))
                 else:
                     self.dropped += 1
@@ -56,7 +56,7 @@ class Pairing:
                 yield message, frame
 
     def _thin_out(self) -> None:
-        """Drop the image that leaves the smallest gap. The oldest is the next to get its pose."""
+        """Drop the image that leaves the smallest gap, but not the oldest, whose pose is due."""
         stamps = [stamp_of(message.header.stamp) for _, message in self._waiting]
         inner = range(1, len(stamps) - 1)
         del self._waiting[min(inner, key=lambda i: abs(stamps[i + 1] - stamps[i - 1]), default=-1)]

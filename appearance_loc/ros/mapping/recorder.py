@@ -9,7 +9,7 @@ from pathlib import Path
 
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.geometry import Pose
 from appearance_loc.recordings.folder.writer import FolderWriter
 from appearance_loc.ros.camera_feed import ImageMessage
 from appearance_loc.ros.worker import Worker
@@ -37,7 +37,7 @@ class Recorder:
         self._worker = Worker()
         self._seen: set[tuple[float | None, int]] = set()
         self._last_stamp, self._last_pose = math.inf, Pose()
-        # Each counter has one thread that changes it.
+        # No lock is needed: only one thread changes each counter.
         self._bytes_in = self._bytes_out = self._refused = self._failed = 0
 
     @property
@@ -56,7 +56,8 @@ class Recorder:
         self._bytes_in += len(message.data)
         self._worker.start(self._write, message, frame)
 
-    async def catch_up(self) -> None:
+    async def flush(self) -> None:
+        """Wait until the frames so far are written."""
         await self._worker.sleep(0.0)
 
     def close(self) -> None:
@@ -78,8 +79,5 @@ class Recorder:
             self._bytes_out += len(message.data)
 
     def _is_parked(self, stamp: float, pose: Pose) -> bool:
-        return (
-            abs(stamp - self._last_stamp) < PARKED_PERIOD
-            and pose.distance_to(self._last_pose) < PARKED_METRES
-            and abs(wrap_angle(pose.yaw - self._last_pose.yaw)) < PARKED_RADIANS
-        )
+        recent = abs(stamp - self._last_stamp) < PARKED_PERIOD
+        return recent and pose.is_near(self._last_pose, PARKED_METRES, PARKED_RADIANS)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from array import array
 
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.geometry import Pose
 
 # Some drivers repeat a frame or two to keep up their rate, which does no harm.
 MAX_METRES, MAX_RADIANS = 0.25, 0.25
 
 
-class FreezeWatch:
+class FrozenCameraDetector:
     """Such an image matches the map perfectly, and would hold the pose while the robot drives."""
 
     def __init__(self) -> None:
@@ -18,9 +18,9 @@ class FreezeWatch:
         self._taken_at: Pose | None = None
 
     def is_frozen(self, data: array[int], odometry: Pose | None) -> bool:
+        """Whether the robot has moved since these very bytes first came."""
         if self._taken_at is None or data != self._data:
             self._data, self._taken_at = data, odometry
         if odometry is None or self._taken_at is None:
             return False
-        turn = abs(wrap_angle(odometry.yaw - self._taken_at.yaw))
-        return odometry.distance_to(self._taken_at) > MAX_METRES or turn > MAX_RADIANS
+        return not odometry.is_near(self._taken_at, MAX_METRES, MAX_RADIANS)
