@@ -33,11 +33,13 @@ ZERO, HALF, ONE, TINY = map(np.float32, (0, 0.5, 1, 1e-12))
 # Room for about ten versions of the package. The files that were used longest ago go first.
 MAX_CACHE_FILES = 1000
 CHECKSUM_BYTES = hashlib.sha256().digest_size
+_CONFIG: Any = numba.config  # Its names are made at run time, from the NUMBA_* variables.
 
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the result on disk, and run without the GIL."""
-    return cached(numba.njit(nogil=True, fastmath=ARITHMETIC, error_model="numpy")(function))
+    jit = numba.njit(nogil=True, fastmath=ARITHMETIC, error_model="numpy")
+    return cast(Function, cached(jit(function)))
 
 
 def cached(jitted: Function) -> Function:
@@ -86,7 +88,7 @@ class _DiskCache(caching.NullCache):
 
     def _file_name(self, signature: Any, target_context: Any) -> str:
         processor = target_context.codegen().magic_tuple()
-        libraries = sys.hexversion, numba.__version__, np.__version__, numba.config.BOUNDSCHECK
+        libraries = sys.hexversion, numba.__version__, np.__version__, _CONFIG.BOUNDSCHECK
         fields = [getattr(argument, "fields", None) for argument in signature]  # of named tuples
         key = repr([processor, libraries, signature, fields, *_ingredients(self._jitted, [])])
         return f"{self._jitted.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:32]}.kernel"
@@ -132,7 +134,7 @@ def _names_in(code: CodeType) -> set[str]:
 
 def _cache_folders() -> Iterator[Path]:
     """The user's cache folder, then a temporary one for when that cannot be written."""
-    chosen = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
+    chosen = _CONFIG.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
     with suppress(RuntimeError):  # The user has no home.
         yield Path(chosen).expanduser() / "appearance_loc" / "kernels"
     with suppress(FileNotFoundError):  # No temporary folder can be written.
