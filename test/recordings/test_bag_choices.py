@@ -185,3 +185,39 @@ def test_one_stray_image_stamp_costs_only_that_frame(read):
     frames = read([*IMAGES, stray, *TF])
     assert frames.pop(6).pose is None
     assert_same_frames(frames, FRAMES)
+
+
+@pytest.mark.parametrize("sent", [-1.0, 1.0, 9.0], ids=["before", "between", "after"])
+def test_a_static_transform_does_not_beat_a_moving_one(read, sent, caplog):
+    leftover = ("/tf_static", FRAMES[0].stamp + sent, tf(link(0, "map", "odom")))
+    assert_same_frames(read([*IMAGES, *TF, leftover]), FRAMES)
+    assert "odom is given in map on tf and map on tf_static" in caplog.text
+
+
+@pytest.mark.parametrize("child", ["odom", "base_link"])
+@pytest.mark.parametrize("after", [0, 8, 11])
+def test_a_stray_parent_does_not_erase_a_frames_history(read, child, after):
+    stamp = FRAMES[after].stamp + 0.1
+    stray = ("/tf", stamp, tf(link(stamp, "odom_combined", child)))
+    assert_same_frames(read([*IMAGES, *TF, stray]), FRAMES)
+
+
+def test_a_stray_parent_does_not_erase_the_static_mount(read):
+    stamp = FRAMES[-1].stamp + 1
+    assert_same_frames(read([*IMAGES, *TF, ("/tf", stamp, tf(link(stamp, "a", "camera")))]), FRAMES)
+
+
+def test_an_empty_frame_id_of_the_images_is_named(read, caplog):
+    images = [
+        ("/image", f.stamp, compressed_message(f.stamp, f.image.payload, frame="")) for f in FRAMES
+    ]
+    assert_same_frames(read(images + TF, camera_frame_id="camera"), FRAMES)
+    assert not caplog.text
+    assert {frame.mount for frame in read(images + TF)} == {None}
+    assert "the images have an empty frame_id" in caplog.text
+
+
+def test_an_empty_frame_id_in_tf_is_named(read):
+    nameless = [("/tf", f.stamp, tf(link(f.stamp, "", "base_link", f.pose))) for f in FRAMES]
+    with pytest.raises(InputError, match=r"no poses.*'' -> 'base_link' .* empty frame id"):
+        read(IMAGES + nameless)

@@ -90,3 +90,18 @@ def test_odometry_does_not_wait_for_the_map():
     history = history_with()
     history.add_tf(tf(link(1, "map", "odom", (9, 9, 0)), link(5, "odom", "base_link", (1, 0, 0))))
     assert history.odometry(5) == (1, 0, 0)
+
+
+def test_a_stray_parent_does_not_lead_odometry_through_the_map():
+    history = history_with()
+    history.add_tf(tf(link(0, "map", "odom")), static=True)
+    for stamp, parent in enumerate(["odom", "map", "odom"], start=1):
+        history.add_tf(tf(link(stamp, parent, "base_link", (stamp, 0, 0))))
+    assert history.odometry(3).x == 3
+    with pytest.raises(MissingTransformError, match="by way of 'map'"):
+        history.odometry(2)
+
+
+def test_images_without_a_frame_id_name_the_setting():
+    with pytest.raises(MissingTransformError, match=r"empty frame_id.*camera_frame_id"):
+        history_with().mount("")

@@ -175,3 +175,46 @@ def test_a_nav2_bag_gives_its_own_amcl_poses():
     assert (len(plain), len(exact)) == (134, 130)
     assert np.abs(exact).max() < 1e-9
     assert np.median(plain) < 0.035
+
+
+@pytest.mark.parametrize("span", [None, 30])
+def test_each_sample_keeps_its_own_parent(span):
+    history = driven([1, 1.25, 1.5], span)
+    history.add(tf(link(1.75, "other", "base", (9, 0, 0))))
+    assert history.lookup("other", "base").x == 9
+    assert history.lookup("odom", "base", 1.625).x == 1.5  # Held, as tf2 does.
+    history.add(tf(link(2, "odom", "base", (2, 0, 0))))
+    assert [history.lookup("odom", "base", t).x for t in (1.125, 2, None)] == [1.125, 2, 2]
+    assert history.lookup("other", "base", 1.875).x == 9
+    with pytest.raises(MissingTransformError, match="end at 'odom' and 'other'"):
+        history.lookup("odom", "base", 1.875)
+
+
+def test_a_restart_forgets_every_parent():
+    history = driven([10, 11], span=30)
+    history.add(tf(link(12, "other", "base")))
+    history.add(tf(link(3, "odom", "base", (3, 0, 0))))
+    assert history.frames() == {"odom", "base"}
+    assert history.lookup("odom", "base").x == 3
+
+
+def test_live_the_last_writer_of_static_and_moving_wins():
+    history = driven([1, 2], span=30)
+    history.add(tf(link(0, "odom", "base", (9, 0, 0))), static=True)
+    assert history.lookup("odom", "base", 1.5).x == 9
+    history.add(tf(link(3, "odom", "base", (3, 0, 0))))
+    assert history.lookup("odom", "base").x == 3
+    with pytest.raises(MissingTransformError):
+        history.lookup("odom", "base", 1.5)
+
+
+def test_in_a_recording_a_late_static_transform_holds_only_from_then_on():
+    history = driven([1, 2])
+    history.add(tf(link(0, "odom", "base", (9, 0, 0))), static=True)
+    assert [history.lookup("odom", "base", t).x for t in (1.5, 5, None)] == [1.5, 9, 9]
+
+
+def test_an_empty_frame_id_is_named_and_not_waited_for():
+    with pytest.raises(MissingTransformError, match="empty frame_id") as missing:
+        driven([1]).lookup("odom", "")
+    assert not missing.value.pending

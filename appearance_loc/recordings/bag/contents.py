@@ -19,7 +19,8 @@ from appearance_loc.recordings.images.sources import StoredImage, from_message
 from appearance_loc.recordings.limits import check_frame_count
 from appearance_loc.recordings.stamps import in_step, jumped_back, stamp_of
 from appearance_loc.recordings.tf.robot_history import RobotHistory
-from appearance_loc.recordings.tf.tree import TfHistory, frame_name
+from appearance_loc.recordings.tf.structure import TfStructure
+from appearance_loc.recordings.tf.tree import frame_name
 from appearance_loc.settings.recording import RecordingSettings
 
 History = TypeVar("History")
@@ -110,8 +111,8 @@ class Contents:
 
     def __init__(self, bag: BagFiles, camera: Topic, tf: list[Topic], poses: list[Topic]) -> None:
         self.images: list[BagImage] = []
-        self.tree = TfHistory(span=0.0)
-        self._laps = Laps(partial(RobotHistory, RecordingSettings()))
+        self.tree = TfStructure()
+        self._laps = Laps(self._new_history)
         self._static: list[Any] = []
         kinds = {topic.name: topic.kind for topic in (camera, *tf, *poses)}
         for storage, record in bag.records(kinds):
@@ -134,8 +135,13 @@ class Contents:
         """Tell every lap which frames and topics to look up."""
         for history in self._laps.histories.values():
             history.settings = settings
-            for message in self._static:
-                history.add_tf(message, static=True)
+
+    def _new_history(self) -> RobotHistory:
+        """Static transforms are sent only once, so they hold in every lap."""
+        history = RobotHistory(RecordingSettings())
+        for message in self._static:
+            history.add_tf(message, static=True)
+        return history
 
     def _add_image(self, storage: Storage, record: Record) -> None:
         image = StoredImage(partial(_fetch_image, storage, record.place, record.kind))
@@ -151,9 +157,11 @@ class Contents:
 
     def _add_tf(self, message: Any, record: Record) -> None:
         static = leaf(record.topic) == "tf_static"
-        self.tree.add(message, static, record.received)
+        self.tree.add(message, static)
         if static:
             self._static.append(message)
+            for history in self._laps.histories.values():
+                history.add_tf(message, static=True)
         elif message.transforms:
             first = message.transforms[0]
             stamp = stamp_of(first.header.stamp, record.received)

@@ -17,6 +17,8 @@ from appearance_loc.recordings.bag.contents import BagImage, Contents, Topic, li
 from appearance_loc.recordings.bag.files import BagFiles
 from appearance_loc.recordings.bag.messages import ODOMETRY, POSES
 from appearance_loc.recordings.stamps import rounded
+from appearance_loc.recordings.tf.robot_history import EMPTY_CAMERA_FRAME
+from appearance_loc.recordings.tf.structure import TfStructure
 from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.settings.recording import RecordingSettings
 
@@ -36,13 +38,17 @@ class BagDrive:
         self.name = str(path)
         self.settings = settings
         self._has_poses = False
+        self._tree = TfStructure()
         bag = BagFiles(path, files)
         try:
             self._read(bag, need_poses)
         except InputError as error:
-            raise InputError("; ".join([f"{path}: {error}", *bag.faults])) from None
+            causes = f"{path}: {error}", *bag.faults, *self._tree.faults
+            raise InputError("; ".join(causes)) from None
         if bag.faults:
             log.warning("%s: using %d frames; %s", path, len(self), "; ".join(bag.faults))
+        for problem in self._tf_problems():
+            log.warning("%s: %s", path, problem)
 
     def __len__(self) -> int:
         return len(self._images)
@@ -65,6 +71,7 @@ class BagDrive:
         candidates = self._pose_topics(topics, camera, need_poses)
         contents = Contents(bag, camera, topic_choice.tf_topics(topics, camera), candidates)
         self._images: list[BagImage] = contents.images
+        self._tree = contents.tree
         self.settings = dataclasses.replace(self.settings, image_topic=camera.name)
         self.settings = frame_choice.with_odometry(
             self.settings, contents.tree, candidates, camera.frame
@@ -90,6 +97,11 @@ class BagDrive:
                 found.append(topic_choice.named_topic(topics, POSES, "--pose-topic", name))
                 self.settings = dataclasses.replace(self.settings, pose_topic=found[-1].name)
         return list({topic.name: topic for topic in found}.values())
+
+    def _tf_problems(self) -> list[str]:
+        found = self._tree.faults + self._tree.conflicts(str(self.settings.base_frame_id))
+        has_frame = self.settings.camera_frame_id or self._images[0].camera_frame
+        return [*found, EMPTY_CAMERA_FRAME] if self._tree.frames() and not has_frame else found
 
     def _check_poses(self) -> None:
         if not any(_known(entry.history.pose, entry.stamp) for entry in self._images):

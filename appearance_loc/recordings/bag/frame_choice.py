@@ -11,7 +11,8 @@ from appearance_loc.errors import InputError
 from appearance_loc.recordings.bag.contents import Topic, leaf
 from appearance_loc.recordings.bag.messages import ODOMETRY
 from appearance_loc.recordings.bag.topic_choice import options
-from appearance_loc.recordings.tf.tree import TfHistory, frame_name, is_odometry_frame
+from appearance_loc.recordings.tf.structure import TfStructure
+from appearance_loc.recordings.tf.tree import frame_name, is_odometry_frame
 from appearance_loc.settings.recording import RecordingSettings
 
 BASE_NAMES = ("base_footprint", "base_link")
@@ -21,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def with_odometry(
-    settings: RecordingSettings, tree: TfHistory, topics: list[Topic], camera_frame: str
+    settings: RecordingSettings, tree: TfStructure, topics: list[Topic], camera_frame: str
 ) -> RecordingSettings:
     """`settings` with the base frame and the source of odometry filled in."""
     base = _base_frame(settings, tree, frame_name(settings.camera_frame_id or camera_frame))
@@ -48,7 +49,7 @@ def with_odometry(
 
 
 def with_poses(
-    settings: RecordingSettings, tree: TfHistory, topics: list[Topic]
+    settings: RecordingSettings, tree: TfStructure, topics: list[Topic]
 ) -> RecordingSettings:
     """`settings`, which `with_odometry` has seen, with the source of poses filled in."""
     if settings.pose_topic:
@@ -74,7 +75,7 @@ def with_poses(
     raise _no_poses(f"no poses: tf has no map -> {base}", [], topics)
 
 
-def _base_frame(settings: RecordingSettings, tree: TfHistory, camera: str) -> str:
+def _base_frame(settings: RecordingSettings, tree: TfStructure, camera: str) -> str:
     known, camera_path = sorted(tree.frames()), tree.path_to_root(camera)
     # The robot is the ancestor of the camera that moves in the odometry or the map frame.
     moving = [frame for frame in camera_path if tree.moves(frame)] or [
@@ -100,13 +101,13 @@ def _footprint_of(frame: str, known: list[str]) -> str:
     return footprint if footprint in known else frame
 
 
-def _is_child_of_world(tree: TfHistory, frame: str) -> bool:
+def _is_child_of_world(tree: TfStructure, frame: str) -> bool:
     parent = tree.path_to_root(frame)[1]
     in_world = is_odometry_frame(parent) or leaf(parent) in ("map", "world")
     return in_world and not is_odometry_frame(frame) and leaf(frame) != "map"
 
 
-def _moves_in(tree: TfHistory, frame: str, ancestor: str) -> bool:
+def _moves_in(tree: TfStructure, frame: str, ancestor: str) -> bool:
     path = tree.path_to_root(frame)
     return any(tree.moves(link) for link in path[: path.index(ancestor)])
 

@@ -16,6 +16,10 @@ from appearance_loc.settings.recording import RecordingSettings
 
 # Poses further apart than this are interpolated by odometry. AMCL publishes only after moving.
 SPARSE_SECONDS = 0.5
+EMPTY_CAMERA_FRAME = (
+    "the images have an empty frame_id, so tf cannot tell where the camera is mounted;"
+    " set camera_frame_id to its frame"
+)
 
 
 class RobotHistory:
@@ -77,25 +81,28 @@ class RobotHistory:
     def mount(self, camera_frame: str, stamp: float | None = None) -> Pose:
         """The camera in the base frame, given the `frame_id` of its images."""
         base, camera = self.base_frame, self.settings.camera_frame_id or camera_frame
-        self._refuse_path_through(base, camera, (self.global_frame,))
+        if not frame_name(camera):
+            raise MissingTransformError(EMPTY_CAMERA_FRAME, pending=False)
         with suppress(MissingTransformError):
-            return self.tf.lookup(base, camera, stamp).planar_mount()
+            return self._lookup_avoiding((self.global_frame,), base, camera, stamp).planar_mount()
         # A fixed mount may have been sent on /tf, and only now and then.
-        return self.tf.lookup(base, camera).planar_mount()
+        return self._lookup_avoiding((self.global_frame,), base, camera, None).planar_mount()
 
     def _odometry_at(self, stamp: float | None) -> Transform:
         if self.settings.odom_topic:
             return self._base_from(self.topic(self.settings.odom_topic), stamp)
-        base = self.base_frame
-        self._refuse_path_through(self.odom_frame, base, self.tf.path_to_root(self.odom_frame)[1:])
-        return self.tf.lookup(self.odom_frame, base, stamp)
+        worlds = self.tf.path_to_root(self.odom_frame, stamp)[1:]
+        return self._lookup_avoiding(worlds, self.odom_frame, self.base_frame, stamp)
 
-    def _refuse_path_through(self, target: str, source: str, worlds: Container[str]) -> None:
+    def _lookup_avoiding(
+        self, worlds: Container[str], target: str, source: str, stamp: float | None
+    ) -> Transform:
         """A chain through a world frame holds the true pose, or the localizer's own last output."""
-        common = self.tf.common_ancestor(target, source)
+        common = self.tf.common_ancestor(target, source, stamp)
         if common and common in worlds and common != source:
             message = f"no transform {target} -> {source}, except by way of {common!r}"
             raise MissingTransformError(message, pending=False)
+        return self.tf.lookup(target, source, stamp)
 
     def _base_from(self, topic: PoseHistory, stamp: float | None) -> Transform:
         """Odometry messages may follow a sensor's frame; tf then says where the base is."""

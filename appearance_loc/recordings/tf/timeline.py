@@ -49,6 +49,15 @@ class Timeline:
     def newest(self) -> float:
         return self._stamps[-1] if self._stamps else -math.inf
 
+    @property
+    def oldest(self) -> float:
+        return self._stamps[0] if self._stamps else math.inf
+
+    def last_until(self, stamp: float) -> float:
+        """The stamp of the last sample up to `stamp`, or minus infinity."""
+        count = bisect.bisect_right(self._stamps, stamp)
+        return self._stamps[count - 1] if count else -math.inf
+
     def add(self, stamp: float, transform: Transform) -> None:
         """Insert a sample. It replaces one with the same stamp."""
         if self._span is not None and self._stamps:
@@ -90,9 +99,8 @@ class Timeline:
         if after in (0, len(self._stamps)) or self._is_gap(after):
             return None
         start, end = self._stamps[after - 1 : after + 1]
-        return self._sample(after - 1).interpolate(
-            self._sample(after), (stamp - start) / (end - start)
-        )
+        share = (stamp - start) / (end - start)
+        return self._sample(after - 1).interpolate(self._sample(after), share)
 
     def _is_gap(self, after: int) -> bool:
         interval = self._stamps[after] - self._stamps[after - 1]

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import threading
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from appearance_loc.recordings.stamps import rounded, stamp_of
+from appearance_loc.recordings.tf.frame_history import FrameHistory, Link
 from appearance_loc.recordings.tf.timeline import GAP_SECONDS, MissingTransformError, Timeline
 from appearance_loc.recordings.tf.transform import Transform
 
@@ -24,12 +26,19 @@ def is_odometry_frame(frame: str) -> bool:
     return "odom" in frame.rpartition("/")[2].lower()
 
 
-class Link(NamedTuple):
-    parent: str
-    motion: Transform | Timeline
+def parsed(stamped: Any) -> tuple[str, str, Transform | None]:
+    """A TransformStamped's parent, child and value. The value is None if tf2 would reject it."""
+    parent, child = frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)
+    value = Transform.from_message(stamped.transform.translation, stamped.transform.rotation)
+    return parent, child, value if parent and child and parent != child else None
 
-    def at(self, stamp: float) -> Transform:
-        return self.motion.at(stamp) if isinstance(self.motion, Timeline) else self.motion
+
+def walk_to_root(frame: str, parent_of: Callable[[str], str | None]) -> list[str]:
+    """`frame`, its parent, and so on up to the root, or to where a loop closes."""
+    path = [frame_name(frame)]
+    while (parent := parent_of(path[-1])) and parent not in path:
+        path.append(parent)
+    return path
 
 
 class TfHistory:
@@ -37,7 +46,7 @@ class TfHistory:
 
     def __init__(self, span: float | None = None) -> None:
         self._span = span
-        self._links: dict[str, Link] = {}
+        self._frames: dict[str, FrameHistory] = {}
         self._lock = threading.RLock()
 
     def add(self, message: Any, static: bool = False, received: float = 0.0) -> bool:
@@ -50,84 +59,80 @@ class TfHistory:
         """Forget the moving frames. Static ones are sent only once, so they stay."""
         with self._lock:
             for child in self._moving():
-                del self._links[child]
+                del self._frames[child]
 
     def frames(self) -> set[str]:
         with self._lock:
-            return {*self._links, *(link.parent for link in self._links.values())}
+            return set(self._frames).union(*(each.parents for each in self._frames.values()))
 
-    def path_to_root(self, frame: str) -> list[str]:
-        """`frame`, its parent, and so on up to the root."""
-        chain = [frame_name(frame)]
+    def path_to_root(self, frame: str, stamp: float | None = None) -> list[str]:
+        """`frame` and its ancestors at `stamp`, or its latest ones."""
+        time = None if stamp is None else rounded(stamp)
+
+        def parent_of(child: str) -> str | None:
+            return self._frames[child].link(time).parent if child in self._frames else None
+
         with self._lock:
-            while (link := self._links.get(chain[-1])) and link.parent not in chain:
-                chain.append(link.parent)
-        return chain
+            return walk_to_root(frame, parent_of)
 
-    def common_ancestor(self, first: str, second: str) -> str | None:
-        above_second = self.path_to_root(second)
-        return next((frame for frame in self.path_to_root(first) if frame in above_second), None)
-
-    def moves(self, frame: str) -> bool:
-        """Whether `frame` moves against its parent."""
-        with self._lock:
-            link = self._links.get(frame_name(frame))
-        return link is not None and isinstance(link.motion, Timeline)
+    def common_ancestor(self, first: str, second: str, stamp: float | None = None) -> str | None:
+        above = self.path_to_root(second, stamp)
+        return next((frame for frame in self.path_to_root(first, stamp) if frame in above), None)
 
     def lookup(self, target: str, source: str, stamp: float | None = None) -> Transform:
         """`source` in `target` at `stamp`, or at the latest time that the whole chain knows.
 
         Only the links below the two frames' common ancestor are consulted.
         """
+        stamp = None if stamp is None else rounded(stamp)
         with self._lock:
-            to_target, to_source = self._paths(target, source)
+            to_target, to_source = self._paths(target, source, stamp)
             if stamp is None:
                 motions = (link.motion for link in to_target + to_source)
                 stamp = min((m.newest for m in motions if isinstance(m, Timeline)), default=0.0)
-            stamp = rounded(stamp)
             return _composed(to_target, stamp).inverse().compose(_composed(to_source, stamp))
 
-    def _paths(self, target: str, source: str) -> tuple[list[Link], list[Link]]:
-        """The links from the common ancestor down to each frame."""
-        first, second = self.path_to_root(target), self.path_to_root(source)
-        common = self.common_ancestor(target, source)
+    def _paths(self, target: str, source: str, stamp: float | None) -> list[list[Link]]:
+        """The links from the common ancestor down to each of the two frames."""
+        first, second = self.path_to_root(target, stamp), self.path_to_root(source, stamp)
+        common = next((frame for frame in first if frame in second), None)
         if common is None:
-            unknown = [repr(f) for f in (first[0], second[0]) if f not in self.frames()]
-            cause = f"their trees end at {first[-1]!r} and {second[-1]!r}"
-            if unknown:
-                cause = f"tf has no frame {' or '.join(unknown)}"
-            raise MissingTransformError(f"no transform {first[0]} -> {second[0]}: {cause}", True)
-        return (
-            [self._links[frame] for frame in reversed(first[: first.index(common)])],
-            [self._links[frame] for frame in reversed(second[: second.index(common)])],
-        )
+            raise self._unconnected(first, second)
+        return [
+            [self._frames[frame].link(stamp) for frame in reversed(path[: path.index(common)])]
+            for path in (first, second)
+        ]
+
+    def _unconnected(self, first: list[str], second: list[str]) -> MissingTransformError:
+        ends = first[0], second[0]
+        if not all(ends):
+            cause = "no transform {!r} -> {!r}: a message has an empty frame_id".format(*ends)
+            return MissingTransformError(cause, pending=False)
+        cause = f"their trees end at {first[-1]!r} and {second[-1]!r}"
+        if unknown := [repr(frame) for frame in ends if frame not in self.frames()]:
+            cause = f"tf has no frame {' or '.join(unknown)}"
+        return MissingTransformError(f"no transform {ends[0]} -> {ends[1]}: {cause}", pending=True)
 
     def _add(self, stamped: Any, static: bool, received: float) -> bool:
-        parent, child = frame_name(stamped.header.frame_id), frame_name(stamped.child_frame_id)
-        value = Transform.from_message(stamped.transform.translation, stamped.transform.rotation)
-        if value is None or not parent or not child or parent == child:
+        parent, child, value = parsed(stamped)
+        if value is None or (child not in self._frames and not self._make_room()):
             return False
-        if child not in self._links and not self._make_room():
-            return False
+        gap = DRIFT_GAP_SECONDS if is_odometry_frame(child) else GAP_SECONDS
+        history = self._frames.pop(child, None) or FrameHistory(child, self._span, gap)
+        self._frames[child] = history  # Put back last: the order is that of use.
         if static:
-            self._links[child] = Link(parent, value)
-            return True
-        old = self._links.pop(child, None)  # Put back last: the order is that of use.
-        timeline = old.motion if old and old.parent == parent else None
-        if not isinstance(timeline, Timeline):
-            gap = DRIFT_GAP_SECONDS if is_odometry_frame(child) else GAP_SECONDS
-            timeline = Timeline(f"the transform {parent} -> {child}", self._span, gap)
-        timeline.add(stamp_of(stamped.header.stamp, received), value)
-        self._links[child] = Link(parent, timeline)
+            history.set_static(parent, value)
+        else:
+            history.add(parent, stamp_of(stamped.header.stamp, received), value)
         return True
 
     def _make_room(self) -> bool:
-        if len(self._links) >= MAX_TF_FRAMES and (moving := self._moving()):
-            del self._links[moving[0]]
-        return len(self._links) < MAX_TF_FRAMES
+        if len(self._frames) >= MAX_TF_FRAMES and (moving := self._moving()):
+            del self._frames[moving[0]]
+        return len(self._frames) < MAX_TF_FRAMES
 
     def _moving(self) -> list[str]:
-        return [child for child, link in self._links.items() if isinstance(link.motion, Timeline)]
+        return [child for child, history in self._frames.items() if history.moves]
 
 
 def _composed(links: list[Link], stamp: float) -> Transform:
