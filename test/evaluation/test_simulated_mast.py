@@ -47,3 +47,9 @@ def test_a_camera_pitched_down_sees_what_is_ahead_higher_up():
     level = standing().render(0)[20:70, 126:130]
     pitched = standing(lean=(0, 8 * 360 / 256), pivot_at_camera=True).render(0)[12:62, 126:130]
     assert cv2.matchTemplate(level, pitched, cv2.TM_CCOEFF_NORMED).item() > 0.99
+
+
+@pytest.mark.parametrize("height", [0, 2.5])
+def test_a_camera_that_cannot_pass_a_door_is_refused(height):
+    with pytest.raises(ValueError, match="camera_height"):
+        standing(camera_height=height)

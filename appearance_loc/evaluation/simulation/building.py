@@ -34,6 +34,9 @@ class Building:
         twin_corridors: Use a fixed plan whose rooms 1 and 3 are identical corridors.
         loop: Use a fixed plan that is a ring. Room 0 is a hall of 8 by 9 m, and rooms 1, 2, 4
             and 5 are identical corridors.
+        rearranged, arrangement: The share of each room's furniture that stands elsewhere, from
+            0 to 1, and the seed of which pieces and where. Lamps, rugs and pictures stay.
+        slid: (x, y) metres by which all furniture is pushed, as far as it can go.
     """
 
     seed: int = 0
@@ -41,10 +44,15 @@ class Building:
     origin: tuple[float, float] = (0.0, 0.0)
     twin_corridors: bool = False
     loop: bool = False
+    rearranged: float = 0.0
+    arrangement: int = 0
+    slid: tuple[float, float] = (0.0, 0.0)
 
     def __post_init__(self) -> None:
         if self.loop and self.twin_corridors:
             raise ValueError("loop and twin_corridors are different plans; choose one")
+        if not 0 <= self.rearranged <= 1:
+            raise ValueError(f"rearranged is a share from 0 to 1, not {self.rearranged}")
 
     @cached_property
     def plan(self) -> Plan:
@@ -84,6 +92,9 @@ class Scene:
 def furnished(building: Building) -> Scene:
     textures = wardrobe()
     interiors = [Interior(room, building.plan, textures) for room in building.plan.rooms]
+    for interior in interiors:
+        interior.rearrange(building.rearranged, building.arrangement)
+        interior.slide(building.slid)
     solids = np.array([solid for interior in interiors for solid in interior.solids])
     lights = light_field(interiors, evening=False), light_field(interiors, evening=True)
     return Scene(solids, np.array(textures), *lights)

@@ -2,12 +2,41 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.random import Generator
 
 from appearance_loc.arrays import Floats
 from appearance_loc.evaluation.simulation import textures as patterns
 from appearance_loc.evaluation.simulation.solids import STRETCHED, Solid, Textures, cylinder
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A piece of furniture: its footprint, and what it is made of."""
+
+    low: Floats
+    high: Floats
+    solids: list[Solid]
+
+    @property
+    def centre(self) -> Floats:
+        return (self.low + self.high) / 2
+
+    @property
+    def size(self) -> Floats:
+        return self.high - self.low
+
+    def placed(self, low: Floats, high: Floats) -> Piece:
+        """The same piece on another footprint of its size, which may lie crosswise."""
+        axes = [0, 1] if np.allclose(high - low, self.size) else [1, 0]
+        solids = []
+        for solid in self.solids:
+            corners = np.array([(solid.x0, solid.y0), (solid.x1, solid.y1)]) - self.low
+            (x0, y0), (x1, y1) = low + corners[:, axes]
+            solids.append(solid._replace(x0=x0, y0=y0, x1=x1, y1=y1))
+        return Piece(low, high, solids)
 
 
 def box(

@@ -74,6 +74,19 @@ def cast(
     return panorama
 
 
+@compiled
+def cast_ranges(solids: Floats, eye: Floats, height: int) -> Floats:
+    """(2 * height, height) level ranges in metres at the middles of `cast`'s pixels, up to FAR."""
+    step = math.pi / height
+    slopes = np.tan(math.pi / 2 - (np.arange(height) + 0.5) * step)
+    runs = (1 / (slopes + 1e-9)).astype(np.float32)
+    ranges, seen = np.empty((2 * height, height), np.float32), np.empty(height, np.int32)
+    for column in range(2 * height):
+        azimuth = eye[3] + math.pi - (column + 0.5) * step
+        _trace(solids, eye, math.cos(azimuth), math.sin(azimuth), runs, ranges[column], seen)
+    return ranges
+
+
 @inlined
 def _take(seen: Integers, top: int, hit: int) -> int:
     """Count and strike out a pixel's samples of one face, so that the face is shaded once."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.geometry import Pose
-from appearance_loc.panorama.grid import StripGrid, to_angles
+from appearance_loc.panorama.grid import StripGrid
 
 DECK_DROP = 0.3  # metres below the camera
 DECK_HALF_SIZE = (0.27, 0.19)
@@ -33,17 +33,8 @@ def photograph(panorama: Floats, mount: Pose, evening: float, noise: float, seed
     return cv2.addWeighted(view, 1, grain, noise * (1 + evening), 0, dtype=cv2.CV_8U)
 
 
-def _sphere(height: int) -> StripGrid:
+def sphere(height: int) -> StripGrid:
     return StripGrid(height, 2 * height, math.pi / 2)
-
-
-def rotated(transposed: Floats, rotation: Floats) -> Floats:
-    """The ray-caster's panorama, upright, as seen by a camera with that (3, 3) rotation."""
-    grid = _sphere(transposed.shape[1])
-    azimuths, elevations = to_angles(grid.directions() @ rotation.T)
-    rows = np.clip((grid.top - elevations) / grid.step - 0.5, 0, grid.rows - 1).astype(np.float32)
-    columns = ((math.pi - azimuths) / grid.step - 0.5).astype(np.float32)
-    return cv2.remap(transposed, rows, columns, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def tilted(transposed: Floats, roll: float, pitch: float) -> Floats:
@@ -51,7 +42,7 @@ def tilted(transposed: Floats, roll: float, pitch: float) -> Floats:
 
     To first order in the tilt, which is exact to a small part of a pixel away from the poles.
     """
-    grid = _sphere(transposed.shape[1])
+    grid = sphere(transposed.shape[1])
     cos, sin = np.cos(grid.azimuths), np.sin(grid.azimuths)
     rise = ((roll * sin - pitch * cos) / grid.step).astype(np.float32)
     turn = ((roll * cos + pitch * sin) / grid.step).astype(np.float32)
@@ -64,7 +55,7 @@ def tilted(transposed: Floats, roll: float, pitch: float) -> Floats:
 @lru_cache(maxsize=4)
 def _deck(height: int, mount: Pose) -> tuple[Floats, Floats]:
     """How far the deck covers each pixel of the bottom rows, and its colour there."""
-    grid = _sphere(height)
+    grid = sphere(height)
     reach = -DECK_DROP / np.tan(grid.elevations[grid.elevations < -0.1])[:, None]
     x = mount.x + reach * np.cos(grid.azimuths + mount.yaw)
     y = mount.y + reach * np.sin(grid.azimuths + mount.yaw)
