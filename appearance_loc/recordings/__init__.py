@@ -8,7 +8,7 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
 from appearance_loc.recordings.folder.drive import FolderDrive, natural_order
 from appearance_loc.recordings.folder.pose_table import TABLE_NAME, PoseTable, read_pose_table
-from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES
+from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES, INSTA360_SUFFIX
 from appearance_loc.recordings.limits import check_frame_count
 from appearance_loc.recordings.video import VIDEO_SUFFIXES, VideoDrive
 from appearance_loc.settings.recording import RecordingSettings
@@ -67,6 +67,8 @@ def _open_folder(folder: Path, settings: RecordingSettings, need_poses: bool) ->
     if need_poses:
         hint = f"; to use {tables[0]}, give its path" if tables else ""
         raise InputError(f"{folder} has images but no {TABLE_NAME} with their poses{hint}")
+    # Beside their stitched exports, a camera's originals would be the same frames once more.
+    images = [image for image in images if image.suffix.lower() != INSTA360_SUFFIX] or images
     check_frame_count(len(images), folder)
     return FolderDrive(folder, PoseTable.of_names([image.name for image in images]))
 

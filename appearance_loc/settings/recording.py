@@ -12,6 +12,9 @@ class RecordingSettings:
     image_topic: str | None = setting(
         None, "The camera's Image or CompressedImage topic. Nodes default to `image`."
     )
+    back_image_topic: str | None = setting(
+        None, "The back lens's topic, if `image_topic` has only a dual fisheye's front lens."
+    )
     pose_topic: str | None = setting(
         None,
         "An Odometry, PoseStamped or PoseWithCovarianceStamped topic with the robot's pose in the"

@@ -114,11 +114,18 @@ def test_a_moving_camera_is_pointed_out(tmp_path, caplog):
 
 def test_a_late_failure_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "LEARNING_FRAMES", 6)
-    pictures = list(scene()[1])
-    pictures[14] = pictures[14][:20]
-    result = run(saved(tmp_path / "in", pictures), tmp_path / "out")
-    assert "000014.png is 128x20" in result.output
+    folder = saved(tmp_path / "in", scene()[1])
+    cv2.imencode(".tif", np.zeros((96, 128, 3), np.float32))[1].tofile(folder / "000014.png")
+    assert "images of float32 cannot be used" in run(folder, tmp_path / "out").output
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+@pytest.mark.parametrize("size", [(128, 20), (64, 48)])
+def test_a_frame_of_another_size_is_skipped_and_named(tmp_path, size, caplog):
+    pictures = list(scene()[1])
+    pictures[0] = cv2.resize(pictures[0], size)
+    assert "Wrote 15 " in run(saved(tmp_path / "in", pictures), tmp_path / "out").output
+    assert caplog.text.count("000000.png: it is") == 1
 
 
 def test_earlier_results_are_replaced_but_the_recording_is_not(tmp_path):

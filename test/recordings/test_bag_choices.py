@@ -110,7 +110,9 @@ def test_offered_options_work_when_pasted(read):
     entries += poses_of(FRAMES, "/a", "PoseStamped", "map") + poses_of(
         OTHER, "/b", "PoseStamped", "map"
     )
-    with pytest.raises(InputError, match=r"--image-topic /image or --image-topic /rear$"):
+    with pytest.raises(
+        InputError, match=r"--image-topic /image or --image-topic /rear, or join two"
+    ):
         read(entries)
     with pytest.raises(
         InputError, match="--pose-topic /a or --pose-topic /b or --global-frame-id odom"

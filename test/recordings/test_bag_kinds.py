@@ -59,17 +59,36 @@ def test_each_kind_of_bag_gives_the_frames_of_the_folder(kind, as_folder, tmp_pa
     assert not caplog.records
 
 
-@pytest.mark.parametrize("kind", [KINDS[0], KINDS[4], KINDS[7]], ids="-".join)
-def test_split_bags_are_read_in_the_order_of_their_numbers(kind, tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("kind", "name"),
+    [
+        (KINDS[0], "run_{0}"),
+        (KINDS[4], "run_{0}"),
+        (KINDS[7], "run_{0}"),
+        (KINDS[7], "run_2026-06-01-10-00-{0:02}_{0}"),
+        (KINDS[0], "7_run_2026_06_01-10_00_00_{0}"),
+        (KINDS[0], "{0}_run_2026_06_01-10_{0:02}_00"),
+        (KINDS[4], "{0}_run_2_2026_06_01-10_00_{0:02}"),
+    ],
+)
+def test_split_bags_are_read_in_the_order_of_their_numbers(kind, name, tmp_path, caplog):
     split = tmp_path / "what? 100%"
     split.mkdir()
     for part in range(12):
         file = bag_file(tmp_path, kind, FRAMES[3 * part : 3 * part + 3], f"run_{part}")
-        file.rename(split / file.name)
+        file.rename(split / (name.format(part) + "".join(file.suffixes)))
     assert_same_frames(open_recording(split).frames(), FRAMES[:36])
-    next(split.glob("run_4.*")).unlink()
+    next(split.glob(f"{name.format(4)}.*")).unlink()
     assert len(open_recording(split)) == 33
     assert "part 4 is missing" in caplog.text
+
+
+@pytest.mark.parametrize("other", ["0_run_2026_06_02-09_00_00", "1_walk_2026_06_01-10_01_00"])
+def test_parts_of_two_runs_are_not_joined(other, tmp_path):
+    for name in ("0_run_2026_06_01-10_00_00", other):
+        bag_file(tmp_path, KINDS[0], FRAMES[:2], name).rename(tmp_path / f"{name}.db3")
+    with pytest.raises(InputError, match="several bags"):
+        open_recording(tmp_path)
 
 
 def test_unrelated_bags_in_one_folder_are_listed(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 from sample_messages import encoded, picture
 
 from appearance_loc.errors import InputError, UnreadableImageError
-from appearance_loc.recordings import open_recording
+from appearance_loc.recordings import limits, open_recording
 
 
 def folder_with(path, rows, columns="stamp,x,y,yaw"):
@@ -72,6 +72,41 @@ def test_images_alone_come_in_natural_order(tmp_path):
     assert [frame.name for frame in frames] == ["F1.png", "f2.JPG", "f10.jpg"]
     with pytest.raises(InputError, match=r"no poses\.csv"):
         open_recording(tmp_path, need_poses=True)
+
+
+@pytest.mark.parametrize("name", ["a.jfif", "a.INSP", "a.jpe"])
+def test_jpegs_go_by_several_suffixes(tmp_path, name):
+    (tmp_path / name).write_bytes(encoded(picture()) + b"\0the camera's own data")
+    for path in (tmp_path, tmp_path / name):
+        assert [frame.image.grey().shape for frame in open_recording(path).frames()] == [(32, 64)]
+
+
+def test_a_cameras_originals_do_not_repeat_their_exports(tmp_path):
+    for name in ("1.insp", "1.jpg"):
+        (tmp_path / name).write_bytes(encoded(picture()))
+    assert [frame.name for frame in open_recording(tmp_path).frames()] == ["1.jpg"]
+
+
+@pytest.mark.parametrize("odd", [0, 2])
+def test_an_image_of_another_shape_is_unreadable_and_named_once(tmp_path, odd, caplog):
+    sizes = [(64, 32), (64, 32), (128, 64), (64, 32)]
+    sizes.insert(odd, (40, 30))
+    for number, size in enumerate(sizes):
+        (tmp_path / f"{number}.jpg").write_bytes(encoded(picture(0, *size)))
+    images = [frame.image for frame in open_recording(tmp_path).frames()]
+    for use in (images[odd].grey, images[odd].colour):
+        with pytest.raises(UnreadableImageError, match=r"40x30, but most .* 64x32"):
+            use()
+    assert caplog.text.count(f"{odd}.jpg: it is 40x30") == 1
+    del images[odd], sizes[odd]
+    assert [image.size for image in images] == sizes
+
+
+def test_an_image_past_the_limit_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_PIXELS", 100)
+    (frame,) = folder_with(tmp_path, [(1, 0, 0, 0)]).frames()
+    with pytest.raises(InputError, match=r"0\.jpg: an image of 64x32 is past the limit"):
+        frame.image.grey()
 
 
 def test_a_video_is_a_drive(tmp_path):

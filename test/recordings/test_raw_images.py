@@ -26,6 +26,8 @@ def yuv(name):
     planes = cv2.cvtColor(BGR, cv2.COLOR_BGR2YUV_I420)
     luma, (u, v) = planes[:HEIGHT], planes[HEIGHT:].reshape(2, HEIGHT // 2, WIDTH // 2)
     chroma = np.dstack([v, u] if name == "nv21" else [u, v]).reshape(HEIGHT // 2, WIDTH)
+    if name == "nv24":
+        return np.vstack([luma, np.dstack([u, v]).repeat(2, 0).repeat(2, 1).reshape(-1, WIDTH)])
     if name.startswith("nv"):
         return np.vstack([luma, chroma])
     chroma = chroma.repeat(2, axis=0)
@@ -95,6 +97,18 @@ def test_a_dark_band_keeps_the_scale_of_the_whole_image():
     pixels = np.full((20, 20), 4095, np.uint16)
     pixels[10:] = 257
     assert from_message(raw_message(pixels, "mono16")).grey(1, slice(14, 20)).max() == 16
+
+
+@pytest.mark.parametrize(("padding", "step"), [(0, WIDTH), (0, 3 * WIDTH), (5, WIDTH + 5)])
+def test_nv24_has_chroma_rows_of_twice_the_step(padding, step):
+    luma, chroma = np.split(yuv("nv24"), [HEIGHT])
+    chroma = np.pad(chroma.reshape(HEIGHT, -1), ((0, 0), (0, 2 * padding)))
+    message = raw_message(luma, "nv24", padding)
+    message.data, message.step = np.append(message.data, chroma), step
+    image = from_message(message)
+    assert image.size == (WIDTH, HEIGHT)
+    assert mean_error(image.grey(), GREY) <= 1
+    assert mean_error(image.colour(), BGR) <= 3
 
 
 def test_full_range_luma_is_not_clipped():

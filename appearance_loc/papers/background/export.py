@@ -5,7 +5,10 @@ from __future__ import annotations
 import logging
 import struct
 import zlib
+from collections import Counter
 from collections.abc import Container, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PureWindowsPath
 
 import cv2
@@ -18,6 +21,7 @@ from appearance_loc.frames import Drive
 from appearance_loc.papers.background.model import Background
 from appearance_loc.parallel import Progress, silently
 
+Size = tuple[int, int]
 MIN_FRAMES = 5
 LEARNING_FRAMES = 128
 NUMBER_WIDTH = 6
@@ -43,8 +47,9 @@ def write_backgrounds(drive: Drive, folder: Path, axes: int, progress: Progress 
     stems, written = _stems([frame.name for frame in drive.frames()]), []
     # Drafts lie on the folder's own file system, so that they are moved and not copied.
     with draft_folder(_nearest_folder(folder), folder) as drafts:
-        background = _learn(drive, axes, progress)
-        everything = _pictures(drive, range(len(drive)))
+        size = _usual_size(drive)
+        background = _learn(drive, size, axes, progress)
+        everything = _pictures(drive, size, range(len(drive)), warn=True)
         for index, picture in progress(everything, "Separating", len(drive)):
             clean, mask = background.separate(picture)
             for ending, pixels in zip(ENDINGS, (mask * np.uint8(255), clean), strict=True):
@@ -66,12 +71,12 @@ def _signed_png(pixels: Bytes) -> bytes:
     return png[:PNG_HEADER_BYTES] + chunk + png[PNG_HEADER_BYTES:]
 
 
-def _learn(drive: Drive, axes: int, progress: Progress) -> Background:
+def _learn(drive: Drive, size: Size, axes: int, progress: Progress) -> Background:
     chosen = set(np.linspace(0, len(drive) - 1, LEARNING_FRAMES).round().astype(int).tolist())
 
     def pictures() -> Iterator[Bytes]:
         count = 0
-        for _, picture in progress(_pictures(drive, chosen), "Learning", len(chosen)):
+        for _, picture in progress(_pictures(drive, size, chosen), "Learning", len(chosen)):
             count += 1
             yield picture
         if count < MIN_FRAMES:
@@ -86,9 +91,18 @@ def _learn(drive: Drive, axes: int, progress: Progress) -> Background:
     return background
 
 
-def _pictures(drive: Drive, chosen: Container[int]) -> Iterator[tuple[int, Bytes]]:
-    """The readable frames among those with the `chosen` numbers."""
-    size = None
+def _usual_size(drive: Drive) -> Size:
+    sizes: Counter[Size] = Counter()
+    for frame in islice(drive.frames(), 0, None, len(drive) // LEARNING_FRAMES + 1):
+        with suppress(UnreadableImageError):
+            sizes[frame.image.size] += 1
+    return max(sizes, key=sizes.__getitem__, default=(0, 0))
+
+
+def _pictures(
+    drive: Drive, size: Size, chosen: Container[int], warn: bool = False
+) -> Iterator[tuple[int, Bytes]]:
+    """The readable frames of `size`, among those with the `chosen` numbers."""
     for index, frame in enumerate(drive.frames()):
         if index not in chosen:
             continue
@@ -96,11 +110,10 @@ def _pictures(drive: Drive, chosen: Container[int]) -> Iterator[tuple[int, Bytes
             picture = frame.image.colour()
         except UnreadableImageError:
             continue
-        height, width = picture.shape[:2]
-        size = size or f"{width}x{height}"
-        if size != f"{width}x{height}":
-            raise InputError(f"frame {frame.name} is {width}x{height}, but earlier ones are {size}")
-        yield index, picture
+        if picture.shape[1::-1] == size:
+            yield index, picture
+        elif warn:
+            log.warning("skipping %s: it is not %dx%d like most frames", frame.name, *size)
 
 
 def _stems(names: list[str]) -> list[str]:

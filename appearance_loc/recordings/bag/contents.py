@@ -15,7 +15,7 @@ from appearance_loc.frames import Image
 from appearance_loc.recordings.bag.files import BagFiles
 from appearance_loc.recordings.bag.messages import IMAGES, POSES, TF, decode, standard_name
 from appearance_loc.recordings.bag.storage import DamagedError, Record, Storage
-from appearance_loc.recordings.images.sources import StoredImage, from_message
+from appearance_loc.recordings.images.sources import from_message
 from appearance_loc.recordings.limits import check_frame_count
 from appearance_loc.recordings.stamps import in_step, jumped_back, stamp_of
 from appearance_loc.recordings.tf.robot_history import RobotHistory
@@ -95,7 +95,7 @@ class Laps(Generic[History]):
 class BagImage(NamedTuple):
     """One image, with the history of its lap."""
 
-    image: Image
+    fetch: Callable[[], Image]
     stamp: float
     camera_frame: str
     history: RobotHistory
@@ -105,20 +105,23 @@ class Contents:
     """Reads the topics that it is given.
 
     Attributes:
-        images: The images in the order of recording.
+        images: For each camera topic, its images in the order of recording.
         tree: The structure of the tf tree, without its history.
     """
 
-    def __init__(self, bag: BagFiles, camera: Topic, tf: list[Topic], poses: list[Topic]) -> None:
-        self.images: list[BagImage] = []
+    def __init__(
+        self, bag: BagFiles, cameras: list[Topic], tf: list[Topic], poses: list[Topic]
+    ) -> None:
+        self.images: dict[str, list[BagImage]] = {camera.name: [] for camera in cameras}
+        self._front = cameras[0].name
         self.tree = TfStructure()
         self._laps = Laps(self._new_history)
         self._static: list[Any] = []
-        kinds = {topic.name: topic.kind for topic in (camera, *tf, *poses)}
+        kinds = {topic.name: topic.kind for topic in (*cameras, *tf, *poses)}
         for storage, record in bag.records(kinds):
             if kinds.get(record.topic) != standard_name(record.kind):
                 continue
-            if record.topic == camera.name:
+            if record.topic in self.images:
                 self._add_image(storage, record)
                 continue
             try:
@@ -128,8 +131,9 @@ class Contents:
                 continue
             add = self._add_tf if kinds[record.topic] == TF else self._add_pose
             add(message, record)
-        if not self.images:
-            raise InputError(f"no message on {camera.name} can be read")
+        for topic, images in self.images.items():
+            if not images:
+                raise InputError(f"no message on {topic} can be read")
 
     def use(self, settings: RecordingSettings) -> None:
         """Tell every lap which frames and topics to look up."""
@@ -144,16 +148,21 @@ class Contents:
         return history
 
     def _add_image(self, storage: Storage, record: Record) -> None:
-        image = StoredImage(partial(_fetch_image, storage, record.place, record.kind))
+        fetch = partial(_fetch_image, storage, record.place, record.kind)
+        images = self.images[record.topic]
         try:
             header = decode(record.payload, record.kind).header
         except DamagedError:  # It stays a frame, to be counted as unreadable.
             storage.damaged = True
-            if self.images:
-                self.images.append(self.images[-1]._replace(image=image))
+            if images:
+                images.append(images[-1]._replace(fetch=fetch))
             return
         stamp = stamp_of(header.stamp, record.received)
-        self.images.append(BagImage(image, stamp, header.frame_id, self._laps.of_image(stamp)))
+        if record.topic == self._front:
+            history = self._laps.of_image(stamp)
+        else:
+            history = self._laps.of_message(record.topic, stamp)
+        images.append(BagImage(fetch, stamp, header.frame_id, history))
 
     def _add_tf(self, message: Any, record: Record) -> None:
         static = leaf(record.topic) == "tf_static"

@@ -15,7 +15,9 @@ from appearance_loc.geometry import Pose
 from appearance_loc.recordings.bag import frame_choice, topic_choice
 from appearance_loc.recordings.bag.contents import BagImage, Contents, Topic, list_topics
 from appearance_loc.recordings.bag.files import BagFiles
+from appearance_loc.recordings.bag.lenses import joined
 from appearance_loc.recordings.bag.messages import ODOMETRY, POSES
+from appearance_loc.recordings.images.stored import StoredImages
 from appearance_loc.recordings.stamps import rounded
 from appearance_loc.recordings.tf.robot_history import EMPTY_CAMERA_FRAME
 from appearance_loc.recordings.tf.structure import TfStructure
@@ -45,6 +47,10 @@ class BagDrive:
         except InputError as error:
             causes = f"{path}: {error}", *bag.faults, *self._tree.faults
             raise InputError("; ".join(causes)) from None
+        images = self._images
+        self._stored = StoredImages(
+            len(images), lambda n: images[n].fetch(), lambda n: f"frame {n} of {path}"
+        )
         if bag.faults:
             log.warning("%s: using %d frames; %s", path, len(self), "; ".join(bag.faults))
         for problem in self._tf_problems():
@@ -57,7 +63,7 @@ class BagDrive:
         for number, entry in enumerate(self._images):
             stamp, history = rounded(entry.stamp - delay), entry.history
             yield Frame(
-                entry.image,
+                self._stored[number],
                 str(number),
                 stamp,
                 _known(history.pose, stamp) if self._has_poses else None,
@@ -67,10 +73,14 @@ class BagDrive:
 
     def _read(self, bag: BagFiles, need_poses: bool) -> None:
         topics = list_topics(bag)
-        camera = topic_choice.image_topic(topics, self.settings.image_topic)
+        cameras = topic_choice.image_topics(topics, self.settings)
+        camera = cameras[0]
         candidates = self._pose_topics(topics, camera, need_poses)
-        contents = Contents(bag, camera, topic_choice.tf_topics(topics, camera), candidates)
-        self._images: list[BagImage] = contents.images
+        contents = Contents(bag, cameras, topic_choice.tf_topics(topics, camera), candidates)
+        self._images: list[BagImage] = contents.images[camera.name]
+        if len(cameras) > 1:
+            self._images = joined(*contents.images.values())
+            self.settings = dataclasses.replace(self.settings, back_image_topic=cameras[1].name)
         self._tree = contents.tree
         self.settings = dataclasses.replace(self.settings, image_topic=camera.name)
         self.settings = frame_choice.with_odometry(

@@ -16,8 +16,14 @@ from appearance_loc.recordings.bag.sqlite_file import SqliteFile
 from appearance_loc.recordings.bag.storage import ZSTD_MAGIC, Record, Storage, unpack_file
 
 FORMATS = (SqliteFile, McapFile, Ros1File)
-# Recorders number the parts of a split bag. ROS 1 puts each part's date before the number.
-PART_NAME = re.compile(r"(.*?)(?:(?:_?\d{4}(?:-\d\d){5})?_(\d+))?\.(?:db3|mcap|bag)", re.I | re.S)
+# How recorders number the parts of a split bag: `0_run_2026_06_01-10_00_00.db3` since ROS 2
+# Lyrical, `run_0.db3` before it, and `run_2026-06-01-10-00-00_0.bag` in ROS 1.
+NUMBER_FIRST = re.compile(
+    r"(?P<number>\d+)_(?P<bag>.*)\d{4}_\d\d_\d\d-\d\d_\d\d_\d\d\.(db3|mcap)", re.I | re.S
+)
+NUMBER_LAST = re.compile(
+    r"(?P<bag>.*?)((_?\d{4}(-\d\d){5})?_(?P<number>\d+))?\.(db3|mcap|bag)", re.I | re.S
+)
 
 
 class BagFiles:
@@ -25,10 +31,9 @@ class BagFiles:
 
     def __init__(self, path: Path, files: list[Path]) -> None:
         self._parts: dict[str, Storage] = {}
+        files = [file for file in files if not _is_compressed_copy(file, files)]
         self._faults = _missing_parts(path, files)
         for file in files:
-            if _is_compressed_copy(file, files):
-                continue
             if storage := _storage(file):
                 self._parts[file.name] = storage
             else:
@@ -79,10 +84,13 @@ def _starts_with(file: Path, magic: bytes) -> bool:
 
 def _missing_parts(path: Path, files: list[Path]) -> list[str]:
     """Gaps in the numbering. Raises InputError if the files are not parts of one bag."""
-    parts = [match for file in files if (match := PART_NAME.match(file.name))]
-    if len({part[1] for part in parts}) > 1:
+    matches = (NUMBER_FIRST.match(file.name) or NUMBER_LAST.match(file.name) for file in files)
+    parts = [match for match in matches if match]
+    # Two runs of one name differ only in their dates, but then their numbers repeat.
+    leading = [part["number"] for part in parts if part.re is NUMBER_FIRST]
+    if len({part["bag"] for part in parts}) > 1 or len(set(leading)) < len(leading):
         listed = " ".join(str(file) for file in files[:5])
         raise InputError(f"{path} holds several bags; name the ones to use: {listed}")
-    numbers = sorted({int(part[2]) for part in parts if part[2]})
+    numbers = sorted({int(part["number"]) for part in parts if part["number"]})
     pairs = itertools.pairwise(numbers)
     return [f"part {before + 1} is missing" for before, after in pairs if after > before + 1]

@@ -11,11 +11,15 @@ from appearance_loc.recordings.bag.contents import Topic, leaf
 from appearance_loc.recordings.bag.messages import IMAGES, POSES, RAW_IMAGE, TF
 from appearance_loc.recordings.bag.storage import topic_name
 from appearance_loc.recordings.images.encoded import VIDEO_ADVICE, VIDEO_FORMAT
+from appearance_loc.recordings.images.sources import from_message
+from appearance_loc.settings.recording import RecordingSettings
 
 OWN_DEBUG_IMAGES = "/localization/comparison"
 DEPTH_NAME = re.compile(r"depth|disparity", re.IGNORECASE)
 DEPTH_ENCODING = re.compile(r"16UC1|32FC1|64FC1|compressedDepth")
 VIDEO_KIND = re.compile(r"FFMPEGPacket|CompressedVideo|theora|H264", re.IGNORECASE)
+BACK_NAME = re.compile(r"back|rear", re.IGNORECASE)
+MAX_LENS_ASPECT = 1.2  # width over height; ordinary front and rear cameras have 1.25 or more
 MAX_LISTED = 12
 
 
@@ -40,11 +44,29 @@ def named_topic(topics: list[Topic], kinds: Sequence[str], flag: str, name: str)
     raise InputError(f"no {' or '.join(map(leaf, kinds))} messages on {name}{advice}")
 
 
-def image_topic(topics: list[Topic], name: str | None) -> Topic:
-    """The camera's topic. Depth images and this package's own debug images are passed over."""
+def image_topics(topics: list[Topic], settings: RecordingSettings) -> list[Topic]:
+    """The camera's topic, or those of its front and its back lens."""
+    name, back = settings.image_topic, None
+    if settings.back_image_topic:
+        back = named_topic(topics, IMAGES, "--back-image-topic", settings.back_image_topic)
+    if name and of_kind(topics, IMAGES):
+        found = [named_topic(topics, IMAGES, "--image-topic", name)]
+    else:
+        found = _cameras([topic for topic in topics if not back or _source(topic) != _source(back)])
+    if len(found) > 1 and (back or not _are_lenses(found)):
+        cause = f"choose with {options('--image-topic', (topic.name for topic in found))}"
+        if len(found) == 2 and not back:
+            first, second = (shlex.quote(topic.name) for topic in found)
+            cause += f", or join two lenses with --image-topic {first} --back-image-topic {second}"
+        raise InputError(f"several image topics; {cause}")
+    if back and _source(back) == _source(found[0]):
+        raise InputError(f"{back.name} cannot be both the front and the back lens")
+    return [*found, back] if back else found
+
+
+def _cameras(topics: list[Topic]) -> list[Topic]:
+    """A topic for each camera, back lenses last. Depth and our own debug images are passed over."""
     images = of_kind(topics, IMAGES)
-    if name and images:
-        return named_topic(topics, IMAGES, "--image-topic", name)
     video = [topic for topic in topics if _is_video(topic)]
     foreign = [
         topic for topic in images if OWN_DEBUG_IMAGES not in topic.name and not _is_video(topic)
@@ -58,10 +80,28 @@ def image_topic(topics: list[Topic], name: str | None) -> Topic:
         present = ", ".join(topic.name for topic in topics[:MAX_LISTED]) or "no messages at all"
         more = ", ..." if len(topics) > MAX_LISTED else ""
         raise InputError(f"no camera images (Image or CompressedImage); it has {present}{more}")
-    if len({topic.name.removesuffix("/compressed") for topic in cameras}) > 1:
-        choices = options("--image-topic", (topic.name for topic in cameras))
-        raise InputError(f"several image topics; choose with {choices}")
-    return max(cameras, key=lambda topic: (topic.count, topic.kind == RAW_IMAGE))
+    # Of a topic and its compressed twin, the one with more images is sorted last, and stays.
+    cameras.sort(key=lambda topic: (topic.count, topic.kind == RAW_IMAGE))
+    best = {_source(topic): topic for topic in cameras}
+    return sorted(best.values(), key=lambda topic: (bool(BACK_NAME.search(topic.name)), topic.name))
+
+
+def _source(topic: Topic) -> str:
+    return topic.name.removesuffix("/compressed")
+
+
+def _are_lenses(cameras: list[Topic]) -> bool:
+    """Whether they are named front and back, and shaped for a fisheye's circle."""
+    if len(cameras) != 2:
+        return False
+    front, back = (_source(topic).lower() for topic in cameras)
+    if front == back or BACK_NAME.sub("front", back) != front:
+        return False
+    try:
+        (width, height), other = (from_message(topic.sample).size for topic in cameras)
+    except InputError:
+        return False
+    return (width, height) == other and width <= MAX_LENS_ASPECT * height
 
 
 def tf_topics(topics: list[Topic], camera: Topic) -> list[Topic]:

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,8 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.folder.pose_table import PoseTable
-from appearance_loc.recordings.images.sources import StoredImage, from_file
+from appearance_loc.recordings.images.sources import from_file
+from appearance_loc.recordings.images.stored import StoredImages
 from appearance_loc.recordings.stamps import jumped_back, rounded
 from appearance_loc.recordings.tf.timeline import MissingTransformError, Timeline
 from appearance_loc.recordings.tf.transform import Transform
@@ -39,8 +39,9 @@ class FolderDrive:
         self._folder = folder
         self._table = table
         self._laps = _laps(table.stamps)
+        self._images = StoredImages(len(self), lambda row: from_file(self._path(row)), self._path)
         with suppress(OSError):  # A name that the system refuses is one unreadable frame.
-            if not any(self._path(name).exists() for name in table.names):
+            if not any(self._path(row).exists() for row in range(len(self))):
                 first = table.names[0]
                 raise InputError(f"{folder} has none of the images in its table, such as {first!r}")
 
@@ -54,13 +55,12 @@ class FolderDrive:
             poses = _delayed(stamps, table.poses[lap], delay)
             odometry = _delayed(stamps, table.odometry[lap], delay)
             for row, stamp, pose, odom in zip(lap, stamps, poses, odometry, strict=True):
-                name = table.names[row]
-                image = StoredImage(partial(from_file, self._path(name)))
+                image, name = self._images[row], table.names[row]
                 exposed = None if math.isnan(stamp) else rounded(stamp - delay)
                 yield Frame(image, name, exposed, pose, odom, _pose(table.mounts[row]))
 
-    def _path(self, name: str) -> Path:
-        return self._folder / name.replace("\\", "/")
+    def _path(self, row: int) -> Path:
+        return self._folder / self._table.names[row].replace("\\", "/")
 
 
 def _laps(stamps: Floats) -> list[list[int]]:

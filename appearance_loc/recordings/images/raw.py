@@ -19,13 +19,17 @@ SAMPLE_STEP = 5
 
 
 class Encoding(NamedTuple):
-    """How pixels are stored. `to_grey` and `to_bgr` are OpenCV's codes, or None for "as it is"."""
+    """How pixels are stored. `to_grey` and `to_bgr` are OpenCV's codes, or None for "as it is".
+
+    `chroma_share` is the size of a chroma plane that follows the luma plane, relative to that.
+    """
 
     channels: int
     bits: int
     to_grey: int | None
     to_bgr: int | None
     is_yuv: bool = False
+    chroma_share: float = 0.0
 
 
 def _encodings(bits: int) -> dict[str, Encoding]:
@@ -48,13 +52,15 @@ def _encodings(bits: int) -> dict[str, Encoding]:
 
 UYVY = Encoding(2, 8, cv2.COLOR_YUV2GRAY_UYVY, cv2.COLOR_YUV2BGR_UYVY, is_yuv=True)
 YUYV = Encoding(2, 8, cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2BGR_YUY2, is_yuv=True)
+NV24 = Encoding(1, 8, None, None, is_yuv=True, chroma_share=2.0)
 ENCODINGS = {
     **_encodings(8),
     **_encodings(16),
     **dict.fromkeys(["uyvy", "yuv422"], UYVY),
     **dict.fromkeys(["yuyv", "yuv422_yuy2"], YUYV),
-    "nv21": Encoding(1, 8, None, cv2.COLOR_YUV2BGR_NV21, is_yuv=True),
-    "nv12": Encoding(1, 8, None, cv2.COLOR_YUV2BGR_NV12, is_yuv=True),
+    "nv21": Encoding(1, 8, None, cv2.COLOR_YUV2BGR_NV21, is_yuv=True, chroma_share=0.5),
+    "nv12": Encoding(1, 8, None, cv2.COLOR_YUV2BGR_NV12, is_yuv=True, chroma_share=0.5),
+    "nv24": NV24,
 }
 # Video keeps luma within 16 to 235. An image with more than a few values outside uses all 256.
 VIDEO_BLACK, VIDEO_WHITE, VIDEO_OVERSHOOT, MAX_OUTSIDE_SHARE = 16, 235, 4, 0.002
@@ -88,6 +94,8 @@ class RawImage:
 
     def colour(self) -> Bytes:
         encoding, stored = self._stored()
+        if encoding is NV24:
+            return _nv24_to_bgr(self.message.data, stored)
         pixels = eight_bit(stored, stored)
         return pixels.copy() if encoding.to_bgr is None else cv2.cvtColor(pixels, encoding.to_bgr)
 
@@ -99,12 +107,12 @@ class RawImage:
         if min(width, height) < 1:
             raise UnreadableImageError(f"the image is empty ({width}x{height})")
         encoding = _encoding_named(message.encoding)
-        has_chroma_rows = encoding.is_yuv and encoding.channels == 1
-        if encoding.is_yuv and (width % 2 or (has_chroma_rows and height % 2)):
+        is_subsampled = encoding.is_yuv and encoding is not NV24
+        if is_subsampled and (width % 2 or (encoding.chroma_share and height % 2)):
             raise UnreadableImageError(f"a {message.encoding} image cannot be {width}x{height}")
         data = np.frombuffer(message.data, np.uint8)
-        rows = height * 3 // 2 if has_chroma_rows else height
-        if has_chroma_rows and step * height == len(data) == rows * width:
+        rows = height + int(encoding.chroma_share * height)
+        if encoding.chroma_share and step * height == len(data) == rows * width:
             step = width  # Some drivers count the chroma into the step.
         item = np.dtype(f"{'>' if message.is_bigendian else '<'}u{encoding.bits // 8}")
         pixel = encoding.channels * item.itemsize
@@ -130,6 +138,15 @@ def _encoding_named(name: str) -> Encoding:
 
 def _converted(pixels: Bytes, code: int | None) -> Bytes:
     return pixels if code is None else cv2.cvtColor(pixels, code)
+
+
+def _nv24_to_bgr(data: Any, stored: Bytes) -> Bytes:
+    """OpenCV has no code for NV24, so each pixel is doubled into one of YUYV's pairs."""
+    height, width, step = len(stored) // 3, stored.shape[1], stored.strides[0]
+    chroma: Bytes = np.ndarray((height, width, 2), np.uint8, data, height * step, (2 * step, 2, 1))
+    luma = stored[:height]
+    pairs = np.dstack([luma, chroma[..., 0], luma, chroma[..., 1]]).reshape(height, 2 * width, 2)
+    return cv2.cvtColor(pairs, cv2.COLOR_YUV2BGR_YUY2)[:, ::2].copy()
 
 
 def _has_video_range(whole: Bytes, encoding: Encoding) -> bool:

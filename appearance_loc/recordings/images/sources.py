@@ -16,7 +16,9 @@ from appearance_loc.recordings.images.encoded import EncodedImage
 from appearance_loc.recordings.images.raw import RawImage
 from appearance_loc.recordings.limits import MAX_BLOCK_BYTES
 
-IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp")
+INSTA360_SUFFIX = ".insp"  # a JPEG of both lenses, with the camera's own data after it
+JPEG_SUFFIXES = (".jpg", ".jpeg", ".jpe", ".jfif", INSTA360_SUFFIX)
+IMAGE_SUFFIXES = (*JPEG_SUFFIXES, ".png", ".bmp", ".pgm", ".ppm", ".pnm", ".tif", ".tiff", ".webp")
 JPEG_QUALITY = 95
 
 
