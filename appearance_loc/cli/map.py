@@ -20,12 +20,20 @@ PATH = click.Path(path_type=Path)
 @click.option(
     "--extend", metavar="MAP", type=PATH, help="Add to this map; in place, unless -o is given."
 )
+@click.option(
+    "--poses",
+    metavar="FILE",
+    type=PATH,
+    multiple=True,
+    help="Take the poses from a TUM file or a table, by stamp. Give it once for each recording.",
+)
 @click.option("--report", metavar="FILE", type=PATH, help="Also write an HTML page about the map.")
 @with_settings("recording", "camera", "mapping")
 def command(
     recordings: tuple[Path, ...],
     output: Path | None,
     extend: Path | None,
+    poses: tuple[Path, ...],
     report: Path | None,
     settings: Settings,
 ) -> None:
@@ -35,12 +43,15 @@ def command(
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
     from appearance_loc.recordings import open_recording
+    from appearance_loc.recordings.pose_file import PosedDrive
 
     output = output or extend
     if output is None:
         raise click.UsageError("Missing option '-o' / '--output'.")
-    drives = [open_recording(path, settings.recording, need_poses=True) for path in recordings]
-    inputs = [*recordings, *given_files(settings)]
+    if poses and len(poses) != len(recordings):
+        raise click.UsageError("Give --poses once for each recording, in the same order.")
+    drives = [open_recording(path, settings.recording, need_poses=not poses) for path in recordings]
+    inputs = [*recordings, *poses, *given_files(settings)]
     check_outputs({output: MAP}, inputs, drives)
     if report:
         from appearance_loc.evaluation.report.page import REPORT, write_report
@@ -48,6 +59,8 @@ def command(
         check_outputs({report: REPORT}, [*inputs, extend] if extend else inputs, drives)
         if real_path(report) == real_path(output):
             raise InputError(f"{output} cannot be both the map and the report")
+    if poses:
+        drives = [PosedDrive(drive, file) for drive, file in zip(drives, poses, strict=True)]
     map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
     save_map(map, output)
     say("\n".join([*describe(map), f"Wrote {output}"]), output, report)

@@ -38,7 +38,10 @@ def open_recording(
     if name.endswith(BAG_SUFFIXES):
         return _open_bag(path, [path], settings, need_poses)
     if need_poses and name.endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES):
-        raise InputError(f"{path} has no poses; give a bag, or a folder with {TABLE_NAME}")
+        raise InputError(
+            f"{path} has no poses; give a bag, or a folder with {TABLE_NAME};"
+            " `map` also takes --poses FILE"
+        )
     if name.endswith(VIDEO_SUFFIXES):
         return VideoDrive(path)
     if name.endswith(IMAGE_SUFFIXES):

@@ -115,8 +115,8 @@ def test_a_moving_camera_is_pointed_out(tmp_path, caplog):
 def test_a_late_failure_leaves_nothing_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(export, "LEARNING_FRAMES", 6)
     folder = saved(tmp_path / "in", scene()[1])
-    cv2.imencode(".tif", np.zeros((96, 128, 3), np.float32))[1].tofile(folder / "000014.png")
-    assert "images of float32 cannot be used" in run(folder, tmp_path / "out").output
+    (folder / "000014.png").write_bytes(b"\0\0\0\1")
+    assert "H.264" in run(folder, tmp_path / "out").output
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
 
 

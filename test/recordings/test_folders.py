@@ -120,6 +120,18 @@ def test_a_video_is_a_drive(tmp_path):
     assert [f.image.grey().mean() for f in drive.frames()] == pytest.approx([40, 120, 200], abs=3)
 
 
+def test_a_videos_stamps_follow_a_varying_rate(tmp_path):
+    path = tmp_path / "a.mkv"
+    video = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"MJPG"), 10, (64, 32))
+    for _ in range(4):
+        video.write(picture())
+    video.release()
+    # A Matroska block starts with its track, its time in milliseconds and its flags.
+    at_300, at_900 = (b"\x81" + time.to_bytes(2, "big") + b"\x80" for time in (300, 900))
+    path.write_bytes(path.read_bytes().replace(at_300, at_900))
+    assert [frame.stamp for frame in open_recording(path).frames()] == [0, 0.1, 0.2, 0.9]
+
+
 @pytest.mark.parametrize(
     ("file", "opened", "cause"),
     [

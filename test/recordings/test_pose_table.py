@@ -3,6 +3,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from appearance_loc.errors import InputError
 from appearance_loc.recordings import limits
@@ -70,6 +71,46 @@ def test_named_units_are_converted(read):
     assert table.poses[0] == pytest.approx([1.5, 0.25, math.pi / 2])
 
 
+YAWS = [3.0, -3.0, -2.0, 0.5]
+
+
+def with_quaternions(header, order="xyzw", attitude=(0, 0, 0, 1)):
+    turns = (Rotation.from_rotvec([0, 0, yaw]) * Rotation.from_quat(attitude) for yaw in YAWS)
+    cells = ([str(turn.as_quat()["xyzw".index(part)]) for part in order] for turn in turns)
+    return f"{header}\n" + "".join(f"{n}.jpg,{n},1,{','.join(q)}\n" for n, q in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        with_quaternions("image,x,y,qx,qy,qz,qw"),
+        with_quaternions("image,tx,ty,Q_W,Q_X,Q_Y,Q_Z", "wxyz"),
+        with_quaternions("image,x,y,qz,qw", "zw"),
+        with_quaternions("image,x,y,qx,qy,qz,qw", attitude=(0.03, -0.0, 0, -1)),
+        with_quaternions("image,x,y,qx,qy,qz,qw", attitude=(-0.5, 0.5, -0.5, 0.5)),
+        with_quaternions("image,x,y,qx,qy,qz,qw,yaw").replace("\n", ",\n"),
+        with_quaternions(
+            "image,pose.position.x,pose.position.y,pose.orientation.z,pose.orientation.w", "zw"
+        ),
+    ],
+    ids=["plain", "w first", "planar", "rolled", "optical", "empty yaw", "exported"],
+)
+def test_a_quaternion_gives_the_yaw(read, text):
+    np.testing.assert_allclose(read(text).poses, [(n, 1, yaw) for n, yaw in enumerate(YAWS)])
+
+
+@pytest.mark.parametrize(("prefix", "field"), [("odom", "odometry"), ("mount", "mounts")])
+def test_odometry_and_mount_may_have_quaternions_too(read, prefix, field):
+    header = "image," + ",".join(f"{prefix}_{name}" for name in ("x", "y", "qx", "qy", "qz", "qw"))
+    table = read(with_quaternions(header), need_poses=False)
+    np.testing.assert_allclose(getattr(table, field)[:, 2], YAWS)
+
+
+def test_a_yaw_beats_a_quaternion_and_a_zero_one_is_unknown(read):
+    table = read("image,x,y,yaw,qz,qw\na.jpg,0,0,1,0,7\nb.jpg,0,0,,0,0\nc.jpg,0,0,,0,1\n")
+    np.testing.assert_array_equal(table.poses[:, 2], [1, np.nan, 0])
+
+
 def test_blanks_are_unknown(read):
     table = read("image,x,y\na.jpg,1,2\nb.jpg,,\nc.jpg,NaN,#N/A\n")
     np.testing.assert_array_equal(table.poses, [[1, 2, np.nan], [np.nan] * 3, [np.nan] * 3])
@@ -107,6 +148,10 @@ def test_yaw_may_wind_up_over_many_turns(read):
             HEADER + "".join(f"{n}.jpg,{n},0,0,{9 * n}\n" for n in range(9)),
             "line 4: yaw looks like",
         ),
+        ("image,x,y,qz,qw\na.jpg,0,0,0,1\nb.jpg,0,0,1,1\n", "line 3: qx, qy, qz, qw must be"),
+        (with_quaternions("image,x,y,qx,qy,qz", "xyz"), "line 2: qx, qy, qz, qw must be"),
+        (with_quaternions("image,x,y,qx,qy,qz,qw", "wxyz"), "which column is qw"),
+        (with_quaternions("image,z,y,qx,qy,qz,qw,x").replace("\n", ",0\n"), "whose z is up"),
         ("image,x,y,X\n", "line 1: two columns hold x"),
         ("image,x (ft),y\n", "line 1: x is in 'ft'"),
         (HEADER + ",s,mm,mm,deg\n" + FIRST, "line 2: stamp must be a plain number, not 's'"),

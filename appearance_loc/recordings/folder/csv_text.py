@@ -1,4 +1,4 @@
-"""The text of poses.csv, as people and spreadsheets save it: header, rows and cells."""
+"""The text of a table, as people and spreadsheets save it: rows and cells."""
 
 from __future__ import annotations
 
@@ -9,35 +9,22 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from appearance_loc.errors import InputError
+from appearance_loc.recordings.folder.header import (
+    DELIMITERS,
+    MAX_HEADER_LENGTH,
+    TUM_COLUMNS,
+    Header,
+    header_in,
+    split,
+    tum_header,
+)
 from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES
 from appearance_loc.recordings.limits import MAX_TABLE_BYTES, check_frame_count
 
-DELIMITERS = (",", ";", "\t", "|", " ")
-SECONDS = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-METRES = {"m": 1.0, "metres": 1.0, "meters": 1.0, "cm": 1e-2, "mm": 1e-3}
-RADIANS = {"rad": 1.0, "radians": 1.0} | dict.fromkeys(["deg", "degrees", "°"], math.pi / 180)
-POSE, ODOMETRY, MOUNT = (
-    (f"{prefix}x", f"{prefix}y", f"{prefix}yaw") for prefix in ("", "odom_", "mount_")
-)
-UNITS: dict[str, dict[str, float]] = {"image": {}, "stamp": SECONDS} | {
-    name: RADIANS if name.endswith("yaw") else METRES for name in POSE + ODOMETRY + MOUNT
-}
-# Used only where no column has the proper name.
-OTHER_NAMES = {
-    "filename": "image",
-    "file_name": "image",
-    "file": "image",
-    "timestamp": "stamp",
-    "theta": "yaw",
-    "odom_theta": "odom_yaw",
-}
-BRACKETED_UNIT = re.compile(r"(.*?)\s*[(\[]\s*(.*?)\s*[)\]]")
-MAX_HEADER_LENGTH = 10_000
 MAX_TITLE_LINES = 100
 SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean|min|max):?", re.IGNORECASE)
 
@@ -53,66 +40,15 @@ AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 log = logging.getLogger(__name__)
 
 
-class Column(NamedTuple):
-    position: int
-    scale: float
-
-
-@dataclass(frozen=True)
-class Header:
-    """`columns` holds the known ones, under their proper names."""
-
-    delimiter: str
-    cells: list[str]
-    columns: dict[str, Column]
-
-
-def header_in(line: str) -> Header | None:
-    """The header, if `line` is one: if one of its cells says `image`."""
-    if len(line) > MAX_HEADER_LENGTH:
-        return None
-    for delimiter in DELIMITERS:
-        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-        titles = [_name_and_unit(cell) for cell in cells]
-        names = {OTHER_NAMES.get(name, name) for name, _ in titles}
-        # A title is words between spaces too, and may well mention an image.
-        if "image" in names and (delimiter != " " or names <= UNITS.keys()):
-            return Header(delimiter, [cell.strip() for cell in cells], _columns(titles))
-    return None
-
-
-def _name_and_unit(cell: str) -> tuple[str, str]:
-    title, unit = cell.strip("#:\"' \t\u00a0\ufeff").lower(), ""
-    if bracketed := BRACKETED_UNIT.fullmatch(title):
-        title, unit = bracketed.groups()
-    title = re.sub(r"[\s.-]+", "_", title)
-    name, _, suffix = title.rpartition("_")
-    if not unit and suffix in UNITS.get(OTHER_NAMES.get(name, name), ()):
-        return name, suffix
-    return title, unit
-
-
-def _columns(titles: list[tuple[str, str]]) -> dict[str, Column]:
-    given = {name for name, _ in titles}
-    columns: dict[str, Column] = {}
-    for position, (name, unit) in enumerate(titles):
-        if OTHER_NAMES.get(name) not in given:
-            name = OTHER_NAMES.get(name, name)
-        if name not in UNITS:
-            continue
-        if name in columns:
-            raise InputError(f"two columns hold {name}; remove or rename one")
-        if unit and UNITS[name] and unit not in UNITS[name]:
-            raise InputError(f"{name} is in {unit!r}; use one of {', '.join(UNITS[name])}")
-        columns[name] = Column(position, UNITS[name].get(unit, 1.0))
-    return columns
-
-
 class TableRows:
-    """Iterates over (line number, cells), as the file was when it was opened."""
+    """Iterates over (line number, cells), as the file was when it was opened.
 
-    def __init__(self, path: Path) -> None:
+    Unless it is `with_images`, the table is a trajectory, which needs no header in TUM's format.
+    """
+
+    def __init__(self, path: Path, with_images: bool = True) -> None:
         self.path = path
+        self.with_images = with_images
         self._lines = self._read_lines()
         self._header_line, self.header = self._find_header()
 
@@ -120,7 +56,9 @@ class TableRows:
         return InputError(f"{self.path}, line {line}: {cause}")
 
     def __iter__(self) -> Iterator[tuple[int, list[str]]]:
-        lines = itertools.islice(self._lines, self._header_line, None)
+        lines: Iterator[str] = itertools.islice(self._lines, self._header_line, None)
+        if self.header.delimiter == " ":
+            lines = (line.expandtabs(1) for line in lines)
         reader = csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True)
         end = self._header_line
         try:
@@ -152,18 +90,36 @@ class TableRows:
         found = []
         for line, text in enumerate(self._lines[:MAX_TITLE_LINES], start=1):
             try:
-                if header := header_in(text):
+                if header := header_in(text, self.with_images):
                     found.append((line, header))
             except InputError as error:
                 raise self.fault(line, error) from None
             except csv.Error:
                 continue
-        if not found:
+        best = max(found, key=lambda candidate: len(candidate[1].columns), default=None)
+        if not self.with_images:
+            return self._trajectory_header(best)
+        if best is None:
             raise InputError(
                 f"{self.path} has no header with an 'image' column, such as"
                 " image,stamp,x,y,yaw; it must be CSV, saved as UTF-8"
             )
-        return max(found, key=lambda candidate: len(candidate[1].columns))
+        return best
+
+    def _trajectory_header(self, found: tuple[int, Header] | None) -> tuple[int, Header]:
+        """The first row of numbers tells the delimiter, which a comment above it may not share."""
+        width = len(found[1].cells if found else TUM_COLUMNS)
+        for line, text in enumerate(self._lines[:MAX_TITLE_LINES]):
+            if delimiter := _delimiter_of_numbers(text, width):
+                if found is None:
+                    return line, tum_header(delimiter)
+                return min(found[0], line), replace(found[1], delimiter=delimiter)
+        if found is None:
+            raise InputError(
+                f"{self.path} has neither a header such as stamp,x,y,yaw nor TUM's lines of"
+                f" {' '.join(TUM_COLUMNS)}; it must be text, saved as UTF-8"
+            )
+        return found
 
     def _swallows_rows(self, cell: str) -> bool:
         """A note may run over several lines, but not over ones that look like rows."""
@@ -176,7 +132,7 @@ class TableRows:
             return False
         if len(cells) <= max(column.position for column in self.header.columns.values()):
             return True
-        image_is_last = self.header.columns["image"].position == len(cells) - 1
+        image_is_last = self.with_images and self.header.columns["image"].position == len(cells) - 1
         return image_is_last and not cells[-1].lower().endswith(IMAGE_SUFFIXES)
 
     def _is_remark(self, cells: list[str]) -> bool:
@@ -200,6 +156,16 @@ class TableRows:
             if len(cells) > width and self.header.delimiter == ",":
                 cause += "; with decimal commas, separate the cells by semicolons"
             raise self.fault(line, cause)
+
+
+def _delimiter_of_numbers(line: str, count: int) -> str | None:
+    """The delimiter that splits `line` into `count` numbers, if there is one."""
+    for delimiter in DELIMITERS if len(line) <= MAX_HEADER_LENGTH else ():
+        with suppress(ValueError, csv.Error):
+            cells = split(line.rstrip(f"{delimiter} \n"), delimiter)
+            if len([NumberReader().read(cell, 0) for cell in cells]) == count:
+                return delimiter
+    return None
 
 
 def as_text(name: str) -> str:

@@ -1,10 +1,11 @@
-"""The numbers in poses.csv, checked."""
+"""The numbers in poses.csv, or in a file of poses, checked."""
 
 from __future__ import annotations
 
 import logging
 import math
 from array import array
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,16 +13,12 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.errors import InputError
-from appearance_loc.recordings.folder.csv_text import (
-    MOUNT,
-    ODOMETRY,
-    POSE,
-    NumberReader,
-    TableRows,
-    from_text,
-)
+from appearance_loc.recordings.folder import spatial
+from appearance_loc.recordings.folder.csv_text import NumberReader, TableRows, from_text
+from appearance_loc.recordings.folder.header import PREFIXES, QUATERNION
 from appearance_loc.recordings.limits import MAX_COORDINATE
 from appearance_loc.recordings.stamps import rounded
+from appearance_loc.recordings.tf.transform import Transform
 
 TABLE_NAME = "poses.csv"
 # Seconds since 1970 stay below this, and milliseconds have long passed it.
@@ -52,27 +49,45 @@ def read_pose_table(path: Path, need_poses: bool) -> PoseTable:
     """Unless `need_poses`, faults in x, y and yaw only make the poses unknown."""
     rows = TableRows(path)
     try:
-        table = _read(rows, ("stamp", *POSE, *ODOMETRY, *MOUNT))
+        table = _read(rows, PREFIXES)
     except InputError:
         if need_poses:
             raise
-        table = _read(rows, ("stamp", *ODOMETRY, *MOUNT))
+        table = _read(rows, PREFIXES[1:])
     if not table.names:
         raise InputError(f"{path} lists no images")
-    if need_poses and np.isnan(table.poses[:, 0]).all():
-        found = ", ".join(rows.header.cells)
-        raise InputError(f"{path} has no poses: it needs values in columns x and y; it has {found}")
+    if need_poses:
+        _check_has_poses(table, rows)
     return table
 
 
-def _read(rows: TableRows, wanted: tuple[str, ...]) -> PoseTable:
-    columns = _Columns(rows, wanted)
+def read_trajectory(path: Path) -> PoseTable:
+    """A TUM file, or a table with stamp, x and y. Its rows all have stamps, and empty names."""
+    rows = TableRows(path, with_images=False)
+    table = _read(rows, PREFIXES)
+    _check_has_poses(table, rows)
+    stamped = ~np.isnan(table.stamps)
+    if not stamped.any():
+        raise InputError(f"{path} has no usable stamps to join its poses by")
+    columns = table.stamps, table.poses, table.odometry, table.mounts
+    return PoseTable([""] * stamped.sum(), *(column[stamped] for column in columns))
+
+
+def _check_has_poses(table: PoseTable, rows: TableRows) -> None:
+    if np.isnan(table.poses[:, 0]).all():
+        cause = f"it needs values in columns x and y; it has {', '.join(rows.header.cells)}"
+        raise InputError(f"{rows.path} has no poses: {cause}")
+
+
+def _read(rows: TableRows, prefixes: Sequence[str]) -> PoseTable:
+    parts = "x", "y", "z", "yaw", *QUATERNION
+    columns = _Columns(rows, ("stamp", *(prefix + part for prefix in prefixes for part in parts)))
     return PoseTable(
         columns.names,
         columns.stamps(),
-        columns.poses(POSE),
-        columns.whole_poses(ODOMETRY),
-        columns.whole_poses(MOUNT),
+        columns.poses(""),
+        columns.whole_poses("odom_"),
+        columns.whole_poses("mount_"),
     )
 
 
@@ -102,7 +117,9 @@ class _Columns:
             return np.full_like(stamps, np.nan)
         return np.array([rounded(stamp) for stamp in stamps.tolist()])
 
-    def poses(self, names: tuple[str, str, str]) -> Floats:
+    def poses(self, prefix: str) -> Floats:
+        """(n, 3) x, y and yaw. A quaternion counts where there is no yaw."""
+        names = [prefix + name for name in ("x", "y", "yaw")]
         poses = np.column_stack([self._column(name) for name in names])
         for name, values in zip(names, poses.T, strict=True):
             self._refuse(np.abs(values) > MAX_COORDINATE, f"{name} is impossibly large")
@@ -110,14 +127,24 @@ class _Columns:
         self._refuse(no_x & ~no_y, f"{names[0]} is missing")
         self._refuse(no_y & ~no_x, f"{names[1]} is missing")
         self._refuse_degrees(names[2], poses[:, 2])
+        if spatial.z_is_along_the_floor(
+            np.column_stack([poses[:, :2], self._column(f"{prefix}z")])
+        ):
+            raise InputError(
+                f"{self._rows.path}: z changes like a position on the floor, as in a camera's"
+                " optical frame; give the poses in a frame whose z is up"
+            )
+        lacking = np.isnan(poses[:, 2]) & ~no_x
+        poses[lacking, 2] = self._quaternion_yaws(prefix, lacking)[lacking]
         return poses
 
-    def whole_poses(self, names: tuple[str, str, str]) -> Floats:
+    def whole_poses(self, prefix: str) -> Floats:
         """Poses that are of no use without their yaw."""
-        poses = self.poses(names)
+        poses = self.poses(prefix)
         lacking = np.isnan(poses[:, 2]) & ~np.isnan(poses[:, 0])
         if lacking.any():
-            log.warning("%s: %s and %s are not used where %s is missing", self._rows.path, *names)
+            cause = f"{prefix}x and {prefix}y are not used where {prefix}yaw is missing"
+            log.warning("%s: %s", self._rows.path, cause)
         poses[lacking] = np.nan
         return poses
 
@@ -130,10 +157,36 @@ class _Columns:
             except ValueError:
                 cause = f"{name} must be a plain number, not {cells[position][:40]!r}"
                 raise self._rows.fault(line, cause) from None
-        self.names.append(from_text(cells[columns["image"].position]))
+        with_images = self._rows.with_images
+        self.names.append(from_text(cells[columns["image"].position]) if with_images else "")
         self._lines.append(line)
-        if not self.names[-1]:
+        if with_images and not self.names[-1]:
             raise self._rows.fault(line, "the image's name is missing")
+
+    def _quaternion_yaws(self, prefix: str, wanted: Mask) -> Floats:
+        """(n,) radians in the `wanted` rows. NaN elsewhere, and for a blank or zero quaternion."""
+        names = [prefix + name for name in QUATERNION]
+        parts = np.column_stack([self._column(name) for name in names])
+        given = wanted & np.nan_to_num(parts).any(axis=1)
+        yaws = np.full(len(parts), np.nan)
+        if not given.any():
+            return yaws
+        if not self._values.keys() & names[:2]:  # On a floor, qz and qw say it all.
+            parts[:, :2] = 0
+        rotations = []
+        for row in np.flatnonzero(given):
+            rotation = Transform.checked((0.0, 0.0, 0.0), parts[row].tolist())
+            if rotation is None:
+                cause = f"{', '.join(names)} must be a quaternion of length 1"
+                raise self._rows.fault(self._lines[row], cause)
+            rotations.append(rotation)
+        if not spatial.turn_about_z(rotations):
+            raise InputError(
+                f"{self._rows.path}: the quaternions do not turn about z; check that z is up, and"
+                f" which column is {names[3]} (without a header, it is the last)"
+            )
+        yaws[given] = spatial.headings(rotations)
+        return yaws
 
     def _column(self, name: str) -> Floats:
         return np.array(self._values.get(name) or [math.nan] * len(self.names))

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from appearance_loc.frames import Frame
-from appearance_loc.recordings.folder.csv_text import MOUNT, ODOMETRY, POSE
+from appearance_loc.recordings.folder.header import MOUNT, ODOMETRY, POSE
 from appearance_loc.recordings.folder.pose_table import TABLE_NAME
 from appearance_loc.recordings.images.sources import compressed
 from appearance_loc.recordings.limits import check_frame_count

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from appearance_loc.geometry import Pose
@@ -26,9 +27,12 @@ class Transform(NamedTuple):
 
     @classmethod
     def from_message(cls, position: Any, rotation: Any) -> Transform | None:
-        """None if a number is NaN or huge, or if the quaternion is no rotation."""
         place = (position.x, position.y, position.z)
-        turn = (rotation.x, rotation.y, rotation.z, rotation.w)
+        return cls.checked(place, (rotation.x, rotation.y, rotation.z, rotation.w))
+
+    @classmethod
+    def checked(cls, place: Vector, turn: Sequence[float]) -> Transform | None:
+        """None if a number is NaN or huge, or if the quaternion (x, y, z, w) is no rotation."""
         squared = sum(part * part for part in turn)
         if abs(squared - 1) <= QUATERNION_TOLERANCE and all(abs(p) < MAX_COORDINATE for p in place):
             return cls(*place, *(part / math.sqrt(squared) for part in turn))
