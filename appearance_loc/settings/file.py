@@ -43,10 +43,12 @@ def _parsed(path: Path) -> yaml.Node | None:
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{path} is no settings file: it is larger than {MAX_FILE_BYTES} bytes")
     try:
-        root = yaml.compose(text, yaml.SafeLoader)
+        # Text copied from a web page has no-break spaces, which YAML takes for letters.
+        root = yaml.compose(text.replace("\u00a0".encode(), b" "), yaml.SafeLoader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}") from None
+        hint = "; use spaces in place of tabs" if r"'\t'" in str(error.problem) else ""
+        raise InputError(f"{path}, line {line}: not valid YAML: {error.problem}{hint}") from None
     except (yaml.YAMLError, RecursionError):
         raise InputError(f"{path} is not YAML text; save it as UTF-8") from None
     if root is not None and not isinstance(root, yaml.MappingNode) and _plain(root) is not None:

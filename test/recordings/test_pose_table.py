@@ -52,6 +52,8 @@ VARIANTS = {
     "units": "Image,Stamp (s),X [m],y_m,Yaw (rad)\n" + FIRST + SECOND,
     "other names": "filename,timestamp,x,y,theta\n" + FIRST + SECOND,
     "exponents and minus signs": CLEAN.replace("0.5\n", "5E-01\n").replace("-1", "\u22121"),
+    "zeros after each line": CLEAN.replace("\n", "\0\0\n"),
+    "a row of dashes": f"{HEADER},-,-,-,-\n{FIRST}{SECOND}",
     "torn last row": CLEAN + "c.jpg,1700000000.75,5000",
     "zeros after a power loss": CLEAN + "\0" * 50,
 }
@@ -117,6 +119,10 @@ def test_blanks_are_unknown(read):
     assert np.isnan(table.stamps).all()
 
 
+def test_a_blank_first_cell_of_a_spreadsheet_is_no_comment(read):
+    assert read("stamp,x,y,image\n#N/A,1,2,a.jpg\n").names == ["a.jpg"]
+
+
 def test_odometry_without_yaw_is_not_used(read, caplog):
     assert np.isnan(read("image,x,y,odom_x,odom_y\na.jpg,1,1,1,1\n").odometry).all()
     assert "odom_yaw is missing" in caplog.text
@@ -149,12 +155,13 @@ def test_yaw_may_wind_up_over_many_turns(read):
             "line 4: yaw looks like",
         ),
         ("image,x,y,qz,qw\na.jpg,0,0,0,1\nb.jpg,0,0,1,1\n", "line 3: qx, qy, qz, qw must be"),
-        (with_quaternions("image,x,y,qx,qy,qz", "xyz"), "line 2: qx, qy, qz, qw must be"),
+        (with_quaternions("image,x,y,qx,qy,qz", "xyz"), "line 2: qw is missing"),
+        ("stamp,x,y,image\n#REF!,1,2,a.jpg\n", "line 2: stamp must be a plain number"),
         (with_quaternions("image,x,y,qx,qy,qz,qw", "wxyz"), "which column is qw"),
         (with_quaternions("image,z,y,qx,qy,qz,qw,x").replace("\n", ",0\n"), "whose z is up"),
         ("image,x,y,X\n", "line 1: two columns hold x"),
         ("image,x (ft),y\n", "line 1: x is in 'ft'"),
-        (HEADER + ",s,mm,mm,deg\n" + FIRST, "line 2: stamp must be a plain number, not 's'"),
+        (HEADER + ",s,mm,mm,deg\n" + FIRST, "not 's'; a unit goes into the header"),
         ("image,east,north\na.jpg,1,1\n", "needs values in columns x and y; it has image, east"),
         (HEADER, "lists no images"),
         (FIRST, "no header"),

@@ -26,6 +26,7 @@ def read(tmp_path):
 FORMS = {
     "plain": PLAIN,
     "from Windows": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "from a web page": section("/**", PLAIN).replace(" ", "\u00a0"),
     "UTF-16": PLAIN.encode("utf-16"),
     "grouped": "recording: {image_topic: /cam}\ncamera_delay: 25e-2\ninitial_pose: {x: 1}",
     "any node": section("my_localizer", PLAIN + "use_sim_time: true"),
@@ -63,6 +64,7 @@ def test_text_is_not_guessed_at(read):
         (PLAIN + "camera_delay: 0.5", "line 4: camera_delay was already set to 0.25"),
         (PLAIN + "mirrored: maybe", "line 4: setting mirrored must be true or false"),
         (PLAIN + "\tmirrored: true", "line 4: not valid YAML"),
+        (section("/**", PLAIN).replace("  ", "\t"), "use spaces in place of tabs"),
         ("image_topic = /cam", "'name: value'"),
         (b"\xff\xd8\xff\xe0", "not YAML text"),
         ("a: &a {b: *a}", "over 10000 entries"),

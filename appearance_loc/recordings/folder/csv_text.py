@@ -28,6 +28,7 @@ from appearance_loc.recordings.limits import MAX_TABLE_BYTES, check_frame_count
 MAX_TITLE_LINES = 100
 SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|average|mean|min|max):?", re.IGNORECASE)
 
+SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|[A-Z/0]+!)")
 FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 NEEDS_QUOTES = re.compile(r'[,;"\t\r\n]')
 BLANKS = {"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
@@ -82,7 +83,9 @@ class TableRows:
         with self.path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             for count, line in enumerate(file):
                 check_frame_count(count, self.path)
-                lines.append(line.rstrip("\0\x1a"))  # A power loss leaves zeros at the end.
+                # A power loss leaves zeros at the end, and so do fixed-width exports.
+                text = line.removesuffix("\n")
+                lines.append(text.rstrip("\0\x1a") + line[len(text) :])
         return lines
 
     def _find_header(self) -> tuple[int, Header]:
@@ -138,14 +141,16 @@ class TableRows:
     def _is_remark(self, cells: list[str]) -> bool:
         """An empty row, a comment, a line of text, a row of totals, or the header once more."""
         filled = [cell for cell in cells if cell]
-        if not filled or cells == self.header.cells:
+        if all(cell.lower() in BLANKS for cell in filled) or cells == self.header.cells:
             return True
         first = filled[0]
         is_text = len(filled) == 1 and not first.lower().endswith(IMAGE_SUFFIXES)
         if is_text or SUMMARY.fullmatch(first):
             return True
+        if not first.startswith("#") or SPREADSHEET_ERROR.fullmatch(first):
+            return False
         with suppress(OSError):
-            return first.startswith("#") and not (self.path.parent / first).exists()
+            return not (self.path.parent / first).exists()
         return True  # Too long for a file's name.
 
     def _check_width(self, line: int, cells: list[str]) -> None:

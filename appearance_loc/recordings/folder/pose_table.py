@@ -15,7 +15,7 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.errors import InputError
 from appearance_loc.recordings.folder import spatial
 from appearance_loc.recordings.folder.csv_text import NumberReader, TableRows, from_text
-from appearance_loc.recordings.folder.header import PREFIXES, QUATERNION
+from appearance_loc.recordings.folder.header import PREFIXES, QUATERNION, UNITS
 from appearance_loc.recordings.limits import MAX_COORDINATE
 from appearance_loc.recordings.stamps import rounded
 from appearance_loc.recordings.tf.transform import Transform
@@ -156,6 +156,8 @@ class _Columns:
                 values.append(numbers.read(cells[position], line) * scale)
             except ValueError:
                 cause = f"{name} must be a plain number, not {cells[position][:40]!r}"
+                if (unit := cells[position].strip("()[]").lower()) in UNITS[name]:
+                    cause += f"; a unit goes into the header, as in '{name} ({unit})'"
                 raise self._rows.fault(line, cause) from None
         with_images = self._rows.with_images
         self.names.append(from_text(cells[columns["image"].position]) if with_images else "")
@@ -173,6 +175,8 @@ class _Columns:
             return yaws
         if not self._values.keys() & names[:2]:  # On a floor, qz and qw say it all.
             parts[:, :2] = 0
+        for name, values in zip(names, parts.T, strict=True):
+            self._refuse(given & np.isnan(values), f"{name} is missing from the quaternion")
         rotations = []
         for row in np.flatnonzero(given):
             rotation = Transform.checked((0.0, 0.0, 0.0), parts[row].tolist())
