@@ -19,6 +19,7 @@
   <!-- Brings python3-threadpoolctl with it, for which rosdep has no key. -->
   <exec_depend>python3-sklearn</exec_depend>
   <exec_depend>python3-tqdm</exec_depend>
+  <exec_depend>python3-venv</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <exec_depend>bond</exec_depend>
@@ -36,13 +37,19 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
+  <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>launch_xml</exec_depend>
-  <exec_depend>nav2_lifecycle_manager</exec_depend>
-  <exec_depend>nav2_map_server</exec_depend>
-  <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>ros2bag</exec_depend>
   <exec_depend>ros2launch</exec_depend>
+  <exec_depend>rosbag2_interfaces</exec_depend>
+  <exec_depend>rosbag2_py</exec_depend>
+  <exec_depend>rviz2</exec_depend>
+
+  <!-- Nav2 is not released for Rolling. Only nav2.launch.xml cannot do without it. -->
+  <exec_depend condition="$ROS_DISTRO != rolling">nav2_lifecycle_manager</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != rolling">nav2_map_server</exec_depend>
+  <exec_depend condition="$ROS_DISTRO != rolling">nav2_msgs</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
   <test_depend>python3-rosbags-pip</test_depend>

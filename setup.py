@@ -25,7 +25,7 @@ LIBRARIES = [
 
 
 def files_in(folder):
-    return sorted(str(path) for path in Path(folder).glob("*"))
+    return sorted(str(path) for path in Path(folder).glob("*") if path.is_file())
 
 
 setup(
@@ -45,6 +45,7 @@ setup(
             f"appearance-loc = {NAME}.cli.main:main",
             f"localization_node = {NAME}.ros.main:localization_node",
             f"mapping_node = {NAME}.ros.main:mapping_node",
+            f"open_rviz = {NAME}.ros.main:open_rviz",
             f"when_ready = {NAME}.ros.main:when_ready",
         ]
     },

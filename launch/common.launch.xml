@@ -13,18 +13,7 @@
   <set_parameter name="image_topic" value="$(var image_topic)"
                  if="$(eval &quot;'$(var image_topic)' != ''&quot;)"/>
 
-  <node pkg="rviz2" exec="rviz2" if="$(var rviz)"
-        args="-d $(find-pkg-share appearance_loc)/config/appearance_loc.rviz"/>
-
-  <!-- The bag's tf and poses go to the namespace, with the includer's "recorded" before them. -->
-  <let name="from" value="$(eval &quot;('/' + '$(var namespace)'.strip('/')).rstrip('/')&quot;)"/>
-  <let name="to" value="$(var from)$(var recorded)"/>
-  <executable if="$(var replaying)" output="screen"
-              cmd="$(exec-in-pkg when_ready appearance_loc) $(var from)/$(var name) --
-                   ros2 bag play $(var bag) --clock --rate $(var bag_rate) --delay $(var bag_delay)
-                   --disable-keyboard-controls --wait-for-all-acked 5000 --remap
-                   /tf:=$(var to)/tf $(var from)/tf:=$(var to)/tf
-                   /tf_static:=$(var to)/tf_static $(var from)/tf_static:=$(var to)/tf_static
-                   $(var from)/amcl_pose:=$(var to)/amcl_pose
-                   $(var from)/particle_cloud:=$(var to)/particle_cloud"/>
+  <include file="$(find-pkg-share appearance_loc)/launch/replay.launch.py" if="$(var replaying)"/>
+  <node pkg="appearance_loc" exec="open_rviz" exec_name="rviz2" if="$(var rviz)" output="screen"
+        args="$(var name) $(find-pkg-share appearance_loc)/config/appearance_loc.rviz $(var view)"/>
 </launch>

@@ -14,6 +14,7 @@
   <group>
     <let name="replaying" value="$(eval &quot;r''' $(var bag) '''.strip() != ''&quot;)"/>
     <let name="recorded" value="/recorded"/>
+    <let name="view" value="site"/>
     <include file="$(find-pkg-share appearance_loc)/launch/common.launch.xml"/>
     <node pkg="appearance_loc" exec="localization_node" name="$(var name)" output="screen">
       <param name="use_sim_time" value="$(var use_sim_time)"/>

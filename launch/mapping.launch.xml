@@ -13,6 +13,7 @@
     <let name="replaying" value="$(eval &quot;r''' $(var bag) '''.strip() != ''&quot;)"/>
     <let name="name" value="mapping"/>
     <let name="recorded" value=""/>
+    <let name="view" value="robot"/>
     <include file="$(find-pkg-share appearance_loc)/launch/common.launch.xml"/>
     <node pkg="appearance_loc" exec="mapping_node" name="$(var name)" output="screen">
       <param name="use_sim_time" value="$(var use_sim_time)"/>

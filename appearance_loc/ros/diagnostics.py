@@ -12,7 +12,7 @@ from std_msgs.msg import Header
 PERIOD = 1.0
 WARMING_UP = "warming up"
 # Discovery and a bag's start take seconds, so a problem is logged only if it lasts longer.
-REPORTS_BEFORE_LOGGING = 6
+REPORTS_BEFORE_LOGGING = 8
 
 
 class Diagnostics:

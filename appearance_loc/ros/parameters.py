@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import os
 import sys
+from pathlib import Path
 
 import yaml
 from rcl_interfaces.msg import ParameterDescriptor
@@ -23,18 +25,25 @@ NODE_DEFAULTS = {
 }
 
 
-def declare_settings(node: Node, *groups: str) -> Settings:
-    """Declare the settings of `groups`. Raises InputError for a bad value or a mistyped name."""
-    given = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
-    _check_names(node, [name for name in given if not name.startswith(ROS_OWN)])
+def given_settings(node: Node, *groups: str) -> Settings:
+    """The settings of `groups` that the node was started with. Raises InputError for a bad one."""
+    wanted = {name: each.value for name, each in node.get_parameters_by_prefix("").items()}
+    wanted |= _launch_arguments()
     names = [setting.name for setting in declared(*groups)]
-    wanted = given | _launch_arguments()
     values = Settings.from_values({name: wanted[name] for name in names if name in wanted}).values()
     for name, default in NODE_DEFAULTS.items():
         values[name] = values[name] or default
         if name.endswith("_frame_id"):
             values[name] = values[name].lstrip("/")
+    return Settings.from_values(values)
 
+
+def declare_settings(node: Node, *groups: str) -> Settings:
+    """Declare the settings of `groups`. Raises InputError for a bad value or a mistyped name."""
+    given = node.get_parameters_by_prefix("")
+    _check_names(node, [name for name in given if not name.startswith(ROS_OWN)])
+    settings = given_settings(node, *groups)
+    values = settings.values()
     for setting in declared(*groups):
         if setting.name in given:
             node.undeclare_parameter(setting.name)
@@ -43,7 +52,11 @@ def declare_settings(node: Node, *groups: str) -> Settings:
             description=setting.help, read_only=setting.name != "map_file"
         )
         node.declare_parameter(setting.name, value, descriptor, ignore_override=True)
-    return Settings.from_values(values)
+    return settings
+
+
+def map_path(map_file: str) -> Path:
+    return Path(os.path.expanduser(map_file))  # noqa: PTH111 (Path's raises for "~site.alm")
 
 
 def _launch_arguments() -> dict[str, object]:

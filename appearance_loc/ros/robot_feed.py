@@ -29,17 +29,17 @@ POSE_TYPES = (Odometry, PoseStamped, PoseWithCovarianceStamped)
 
 
 class RobotFeed:
-    """`on_map_to_odom` gets each transform to the odometry frame, and whether it is static."""
+    """`on_odom_parent` gets each transform to the odometry frame, and whether it is static."""
 
     def __init__(
         self,
         node: Node,
         settings: RecordingSettings,
-        on_map_to_odom: Callable[[TransformStamped, bool], None] = lambda *_: None,
+        on_odom_parent: Callable[[TransformStamped, bool], None] = lambda *_: None,
     ) -> None:
         self.history = RobotHistory(settings, CACHE_SECONDS)
         self._node = node
-        self._on_map_to_odom = on_map_to_odom
+        self._on_odom_parent = on_odom_parent
         self._newest = Time()
         self._received_at = self._rejected_at = -math.inf
         node.create_subscription(TFMessage, "/tf", self._add_tf, DEPTH)
@@ -61,6 +61,14 @@ class RobotFeed:
         """The newest pose's stamp, which is what zero means in tf; without a recent one, now."""
         recent = time.monotonic() - self._received_at < RECENT_SECONDS
         return self._newest if recent else time_message(now(self._node))
+
+    def is_map_to_odom(self, transform: TransformStamped) -> bool:
+        """Whether it places the odometry frame in the world. Spot has that frame below its body."""
+        tf, odom, base = self.history.tf, self.history.odom_frame, self.history.base_frame
+        if frame_name(transform.child_frame_id) != odom:
+            return False
+        joined_to_base = tf.common_ancestor(transform.header.frame_id, base) is not None
+        return tf.common_ancestor(odom, base) == odom or not joined_to_base
 
     def on_restart(self, stamp: float) -> None:
         """Image stamps have jumped back to `stamp`. Drops transforms from before the jump."""
@@ -88,8 +96,8 @@ class RobotFeed:
         self._note_rejection(self.history.add_tf(message, static, received))
         for each in message.transforms:
             if frame_name(each.child_frame_id) == self.history.odom_frame:
-                self._on_map_to_odom(each, static)
-            elif not static:
+                self._on_odom_parent(each, static)
+            if not (static or self.is_map_to_odom(each)):
                 self._note_stamp(each.header.stamp, received)
 
     def _add_pose(self, add: Callable[[Any, float], bool], message: Any) -> None:

@@ -133,6 +133,15 @@ class Peer:
             self._executor.spin_once(timeout_sec=0.02)
         return value
 
+    def exit_code_of(self, executable):
+        """Serves this peer's topics and services until `executable` has ended."""
+        self.executables.remove(executable)
+        try:
+            self.wait(lambda: executable.process.poll() is not None)
+        finally:
+            self.executables.append(executable)
+        return executable.process.returncode
+
     def wait_until_known(self):
         """Nodes discover readers in order: one that reaches a new reader knows all earlier ones."""
         names = set()

@@ -14,8 +14,11 @@ from rclpy.qos import DurabilityPolicy, ReliabilityPolicy
 from ros_peer import CHECKOUT
 from ros_robot import Robot
 
+from appearance_loc.ros.replay import player_command
+
 LAUNCHED = ("mapping", "localization")
 DISPLAYED = {
+    "Map": "nav_msgs/msg/OccupancyGrid",
     "Marker": "visualization_msgs/msg/Marker",
     "Path": "nav_msgs/msg/Path",
     "PoseArray": "geometry_msgs/msg/PoseArray",
@@ -55,6 +58,9 @@ def test_arguments_are_declared_and_included_files_exist(name):
     text = "".join(ElementTree.tostring(each, "unicode") for each in roots)
     declared = set(re.findall(r'<(?:arg|let) name="(\w+)"', text))
     assert set(re.findall(r"\$\(var (\w+)\)", text)) <= declared
+    if name != "nav2":
+        replay = (CHECKOUT / "launch/replay.launch.py").read_text()
+        assert set(re.findall(r'given\["(\w+)"\]', replay)) <= declared
     for file in re.findall(r"\$\(find-pkg-share appearance_loc\)/([\w./]+)", text):
         assert (Path(sys.prefix) / "share/appearance_loc" / file).is_file()
 
@@ -62,7 +68,8 @@ def test_arguments_are_declared_and_included_files_exist(name):
 @pytest.mark.parametrize("name", LAUNCHED)
 def test_executables_and_parameters_exist(both, name):
     (node,) = launch_file(name).iter("node")
-    assert os.access(Path(sys.prefix, "lib", node.get("pkg"), node.get("exec")), os.X_OK)
+    for each in (node, *launch_file("common").iter("node")):
+        assert os.access(Path(sys.prefix, "lib", each.get("pkg"), each.get("exec")), os.X_OK)
     elements = [*node.iter("param"), *launch_file("common").iter("set_parameter")]
     assert None not in values_of(both, name, [each.get("name") for each in elements])
 
@@ -83,9 +90,9 @@ def test_launch_arguments_beat_the_parameter_file(robot):
 
 
 def test_the_replay_is_remapped_to_topics_that_the_node_reads_or_replaces(both):
-    command = launch_file("common").find("executable").get("cmd")
     recorded = launch_file("localization").find(".//let[@name='recorded']").get("value")
-    topics = set(re.findall(r"\$\(var to\)(/\w+)", command))
+    command = " ".join(player_command("bag", set(), 1.0, "", recorded))
+    topics = set(re.findall(rf":={recorded}(/\w+)", command))
     assert {"/tf", "/tf_static", "/amcl_pose"} <= topics
 
     def publishers(topic):
@@ -105,7 +112,7 @@ def test_rviz_reads_what_the_nodes_publish(both):
     assert {package for (package, _), _ in by_class} == {"rviz_default_plugins"}
 
     for (_, kind), topic in by_class:
-        if kind in ("Grid", "Map"):  # The occupancy map is map_server's.
+        if kind == "Grid":
             continue
         name = f"{both.namespace}/{topic['Value']}"
         (publisher,) = both.wait(lambda name=name: both.node.get_publishers_info_by_topic(name))

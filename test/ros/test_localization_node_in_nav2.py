@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+import pytest
 from bond.msg import Status
 from geometry_msgs.msg import PoseWithCovarianceStamped
 from lifecycle_msgs.msg import Transition
@@ -50,6 +51,11 @@ def change(robot, name):
 
 def state(robot):
     return robot.call(GetState, "amcl/get_state").current_state.label
+
+
+def subscribers(robot, topic):
+    found = robot.node.get_subscriptions_info_by_topic(f"{robot.namespace}/{topic}")
+    return [each.node_name for each in found]
 
 
 def test_a_manager_can_bring_it_up_and_down_again_and_again(robot, map_file, second_drive):
@@ -211,6 +217,30 @@ def test_a_replayed_correction_is_dropped_and_a_rival_is_reported(robot, map_fil
     robot.tf_static.publish(TFMessage(transforms=[link(5.0, "map", "odom", Pose())]))
     robot.explanation("another source")
     assert all("another source" in robot.diagnosis()["message"] for _ in range(4))
+
+
+@pytest.mark.parametrize("topic", ["tf", "recorded/tf"])
+def test_odom_below_the_body_gives_poses_and_keeps_its_parent(robot, map_file, second_drive, topic):
+    options = {"base_frame_id": "body", "use_sim_time": True, "relay_recorded_tf": True}
+    robot.start("localization_node", map_file=map_file, **options)
+    robot.plug_in(mount=None)
+    robot.tf_static.publish(robot.tree(0.0, ("body", "camera", Pose())))
+    tf = robot.node.create_publisher(TFMessage, topic, 100)
+    robot.wait(lambda: "localization" in subscribers(robot, topic))
+    robot.wait_until_known()
+
+    def send(frame):
+        stamp = robot.tick()
+        tf.publish(robot.tree(stamp, ("body", "odom", frame.odometry.inverse())))
+        robot.camera.publish(robot.image(frame.image.pixels, stamp))
+        robot.wait_until_seen(stamp)
+
+    for frame in second_drive[:5]:
+        send(frame)
+    assert pose_of(robot.pose_at(robot.time)).distance_to(frame.pose) < 0.2
+    message = robot.explanation("odom already has the parent body", lambda: send(frame))["message"]
+    assert "another source" not in message and "no odometry" not in message
+    assert {each.header.frame_id for each in robot.corrections} == {"body"}
 
 
 def test_two_robots_do_not_interfere(localized, map_file, second_drive, tmp_path):

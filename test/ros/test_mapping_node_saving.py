@@ -75,6 +75,21 @@ def test_mapping_from_a_bag_ends_with_the_map_written(robot, first_drive):
     assert len(load_map(robot.folder / "maps/bag.alm").poses) > 10
 
 
+def test_a_bag_without_the_image_topic_ends_with_that_topic_and_leaves_no_folder(robot):
+    mapper = robot.start("mapping_node", finish_with_bag=True, use_sim_time=True)
+    other = robot.node.create_publisher(CompressedImage, "camera", 1)
+    robot.explanation("these would fit")
+    robot.diagnosis()
+    robot.node.destroy_publisher(robot.clock)
+    robot.node.destroy_publisher(other)
+
+    assert mapper.exit_code() == 1
+    last = mapper.log.splitlines()[-1]
+    assert "FATAL" in last and "No map was written" in last and "use_sim_time" not in last
+    assert f"no publisher on {robot.namespace}/image; these would fit:" in last
+    assert list(robot.folder.glob("drive-*")) == []
+
+
 def test_after_kill_the_logged_command_builds_the_map(robot, first_drive):
     mapper = robot.start("mapping_node", map_file="my map.alm")
     robot.plug_in()

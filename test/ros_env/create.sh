@@ -29,7 +29,7 @@ generate() {
     cmake --install "$source/build"
 }
 
-for package in tf2_msgs bond nav2_msgs; do
+for package in tf2_msgs bond nav2_msgs rosbag2_interfaces; do
   echo "Generating $package"
   generate $package >"$work/log" 2>&1 || { cat "$work/log"; exit 1; }
 done

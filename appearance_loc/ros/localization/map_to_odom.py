@@ -14,6 +14,7 @@ from tf2_msgs.msg import TFMessage
 
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.stamps import in_step, jumped_back, stamp_of
+from appearance_loc.recordings.tf.tree import frame_name
 from appearance_loc.ros.camera_feed import MAX_CLOCK_OFFSET
 from appearance_loc.ros.messages import TF_QOS, now, shifted, time_message, transform_message
 from appearance_loc.ros.worker import every
@@ -43,7 +44,7 @@ class MapToOdom:
         self._camera_clock_offset = 0.0
         self._newest = -math.inf
         self._sent: deque[tuple[float, float]] = deque(maxlen=REMEMBERED_STAMPS)
-        self._other_source_until = -math.inf
+        self._other_parent, self._other_source_until = "", -math.inf
         self._clock = self._clock_before_restart = -math.inf
         if self._enabled:
             self._publisher = node.create_publisher(TFMessage, "/tf", TF_QOS)
@@ -72,14 +73,25 @@ class MapToOdom:
         if self._enabled and (static or _signature(transform) not in self._sent):
             until = math.inf if static else time.monotonic() + OTHER_SOURCE_TIMEOUT
             self._other_source_until = max(self._other_source_until, until)
+            self._other_parent = frame_name(transform.header.frame_id)
 
     def problems(self) -> list[str]:
         if time.monotonic() > self._other_source_until:
             return []
+        if self._has_other_parent():
+            return [
+                f"{self._parent} -> {self._child} is not published, since {self._child} already has"
+                f" the parent {self._other_parent}: make {self._child} the root of the robot's tf"
+                " tree, or set tf_broadcast to false"
+            ]
         return [
             f"another source publishes {self._parent} -> {self._child} too: stop it, replay bags"
             " through the launch argument bag, or set tf_broadcast to false"
         ]
+
+    def _has_other_parent(self) -> bool:
+        """A frame has one parent. A second would tear the robot's own tree apart."""
+        return self._other_parent != self._parent and time.monotonic() <= self._other_source_until
 
     def _read_clock(self) -> float:
         earlier, self._clock = self._clock, now(self._node)
@@ -93,7 +105,7 @@ class MapToOdom:
             self._send(time_message(ahead))
 
     def _send(self, stamp: Time) -> None:
-        if self.pose is None or not (self._enabled and self.active):
+        if self.pose is None or not (self._enabled and self.active) or self._has_other_parent():
             return
         self._newest = stamp_of(stamp)
         transform = TransformStamped(

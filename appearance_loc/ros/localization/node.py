@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from concurrent.futures import Future
-from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.lifecycle import State, TransitionCallbackReturn
 from rclpy.parameter import Parameter
-from std_srvs.srv import Trigger
 
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
@@ -25,7 +23,8 @@ from appearance_loc.ros.localization.hints import Hint
 from appearance_loc.ros.localization.pipeline import Pipeline
 from appearance_loc.ros.localization.tf_relay import relay_recorded_tf
 from appearance_loc.ros.markers import MapMarkers
-from appearance_loc.ros.parameters import declare_settings
+from appearance_loc.ros.parameters import declare_settings, map_path
+from appearance_loc.ros.trigger import serve_trigger
 from appearance_loc.ros.worker import Worker, every
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
@@ -49,15 +48,13 @@ class LocalizationNode(ManagedNode):
         self._bond = Bond(self, self._settings.node.bond_heartbeat_period)
         self._markers = MapMarkers(self, "localization", robot.history.global_frame)
         self._diagnostics = diagnostics.Diagnostics(self)
-        self._map_file = ""
+        self._map_file = self._configure_error = ""
         self._warm_up: Future[None] = Future()
         self._readiness = every(self, READINESS_PERIOD, self._subscribe_after_warm_up)
         serve_amcl_requests(self, self._pipeline)
         if self._settings.node.relay_recorded_tf:
-            relay_recorded_tf(self, self._settings)
-        self.create_service(
-            Trigger, "~/load_map", self._load_map, callback_group=MutuallyExclusiveCallbackGroup()
-        )
+            relay_recorded_tf(self, robot)
+        serve_trigger(self, "~/load_map", self._load_map, MutuallyExclusiveCallbackGroup())
         every(self, diagnostics.PERIOD, self._report)
         if self._settings.node.autostart and not self.start():
             raise SystemExit(1)
@@ -67,8 +64,10 @@ class LocalizationNode(ManagedNode):
         try:
             world, localizer = self._read(map_file)
         except (InputError, OSError) as error:
-            self.get_logger().error(str(error))
+            self._configure_error = str(error)
+            self.get_logger().error(self._configure_error)
             return FAILURE
+        self._configure_error = ""
         self._use(map_file, world, localizer)
         wanted = self._settings.node
         if wanted.set_initial_pose:
@@ -97,12 +96,11 @@ class LocalizationNode(ManagedNode):
         self.on_deactivate(state)
         return self.on_cleanup(state)
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._bond.dissolve()
-        super().destroy_node()
 
     def _read(self, map_file: str) -> tuple[Map, Localizer]:
-        world = load_map(Path(map_file).expanduser())
+        world = load_map(map_path(map_file))
         return world, Localizer(world, self._settings.localization)
 
     def _use(self, map_file: str, world: Map, localizer: Localizer) -> None:
@@ -119,25 +117,26 @@ class LocalizationNode(ManagedNode):
             self._warm_up.result()
             self._camera.subscription.resume()
 
-    async def _load_map(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+    async def _load_map(self) -> str:
         """Switch to the map that `map_file` now names. The old one works on while it loads."""
         map_file = self.get_parameter("map_file").value
         try:
             world, localizer = await Worker().run(self._read, map_file)
             if self.state not in ("active", "inactive"):
                 raise InputError(f"the node is {self.state}; configuring it loads the map")
-        except (InputError, OSError) as error:
+        except Exception:
             self.set_parameters([Parameter("map_file", value=self._map_file or map_file)])
-            self.get_logger().error(f"The map is unchanged: {error}")
-            return Trigger.Response(success=False, message=str(error))
+            raise
         self._pipeline.hint = None
         self._use(map_file, world, localizer)
-        return Trigger.Response(success=True, message=f"loaded {map_file}")
+        return f"loaded {map_file}"
 
     def _report(self) -> None:
         estimate = self._pipeline.estimate
         problems = []
-        if self.state != "active":
+        if self._configure_error:
+            level, state, problems = DiagnosticStatus.ERROR, self.state, [self._configure_error]
+        elif self.state != "active":
             level, state = DiagnosticStatus.WARN, self.state
         elif not self._warm_up.done():
             level, state = DiagnosticStatus.WARN, diagnostics.WARMING_UP

@@ -4,19 +4,17 @@ from geometry_msgs.msg import TransformStamped
 from rclpy.node import Node
 from tf2_msgs.msg import TFMessage
 
-from appearance_loc.recordings.tf.tree import frame_name
 from appearance_loc.ros.messages import LATCHED, STATIC_TF_QOS, TF_QOS
-from appearance_loc.settings import Settings
+from appearance_loc.ros.robot_feed import RobotFeed
 
 
-def relay_recorded_tf(node: Node, settings: Settings) -> None:
+def relay_recorded_tf(node: Node, robot: RobotFeed) -> None:
     tf = node.create_publisher(TFMessage, "/tf", TF_QOS)
     tf_static = node.create_publisher(TFMessage, "/tf_static", LATCHED)
     static: dict[str, TransformStamped] = {}
 
     def kept(message: TFMessage) -> list[TransformStamped]:
-        odom = settings.recording.odom_frame_id
-        return [each for each in message.transforms if frame_name(each.child_frame_id) != odom]
+        return [each for each in message.transforms if not robot.is_map_to_odom(each)]
 
     def pass_on(message: TFMessage) -> None:
         if transforms := kept(message):

@@ -9,7 +9,6 @@ from pathlib import Path
 from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
-from std_srvs.srv import Trigger
 
 from appearance_loc.errors import InputError
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
@@ -20,8 +19,9 @@ from appearance_loc.ros.mapping.pairing import Pairing
 from appearance_loc.ros.mapping.recorder import Recorder
 from appearance_loc.ros.markers import MapMarkers
 from appearance_loc.ros.messages import clock_is_published
-from appearance_loc.ros.parameters import NODE_OPTIONS, declare_settings
+from appearance_loc.ros.parameters import NODE_OPTIONS, declare_settings, map_path
 from appearance_loc.ros.robot_feed import RobotFeed
+from appearance_loc.ros.trigger import serve_trigger
 from appearance_loc.ros.worker import Worker, every
 
 IMAGE_DEPTH = 100
@@ -48,10 +48,10 @@ class MappingNode(Node):
         self._builder = Worker()
         self._diagnostics = diagnostics.Diagnostics(self)
         self._last_stamp = 0.0
-        self._player_seen = False
+        self._problems_while_playing: list[str] | None = None
 
         saving = MutuallyExclusiveCallbackGroup()
-        self.create_service(Trigger, "~/save_map", self._save_map, callback_group=saving)
+        serve_trigger(self, "~/save_map", self._save_map, saving)
         if settings.node.finish_with_bag:
             every(self, PLAYER_CHECK_PERIOD, self._finish_with_bag, saving)
         every(self, PAIRING_PERIOD, self._record)
@@ -59,17 +59,16 @@ class MappingNode(Node):
         self._camera.subscription.resume()
         self.get_logger().info(f"Recording to {self._recorder.folder}. {self._how_to_build}")
 
-    def destroy_node(self) -> None:
+    def close(self) -> None:
         self._build.abort()
         self._record()
         self._recorder.close()
         if count := self._recorder.count:
             self.get_logger().info(f"Recorded {count} frames. {self._how_to_build}")
-        super().destroy_node()
 
     @property
     def _map_file(self) -> Path:
-        return Path(self.get_parameter("map_file").value).expanduser().absolute()
+        return map_path(self.get_parameter("map_file").value).absolute()
 
     @property
     def _how_to_build(self) -> str:
@@ -86,27 +85,29 @@ class MappingNode(Node):
         for message, frame in self._pairing.ready():
             self._recorder.add(message, frame)
 
-    async def _save_map(self, _: Trigger.Request, __: Trigger.Response) -> Trigger.Response:
+    async def _save_map(self) -> str:
         await self._builder.sleep(SETTLING_TIME)
         await self._recorder.flush()
+        if not self._recorder.count:
+            problems = self._problems_while_playing or self._problems()
+            raise InputError("; ".join(["no frame has been recorded", *problems]))
         self.get_logger().info(f"Building {self._map_file} from {self._recorder.count} frames.")
-        try:
-            if not self._recorder.count:
-                raise InputError("; ".join(["no frame has been recorded", *self._problems()]))
-            report = await self._builder.run(self._build.run, self._map_file)
-        except (InputError, OSError) as error:
-            self.get_logger().error(f"No map was written: {error}. {self._how_to_build}")
-            return Trigger.Response(success=False, message=str(error))
+        report = await self._builder.run(self._build.run, self._map_file)
         self.get_logger().info(report)
-        return Trigger.Response(success=True, message=report)
+        return report
 
     async def _finish_with_bag(self) -> None:
-        if self._camera.subscription.has_publisher() or clock_is_published(self):
-            self._player_seen = True
-        elif self._player_seen:
-            self._reporting.cancel()  # The player has gone, so missing images are no problem.
-            response = await self._save_map(Trigger.Request(), Trigger.Response())
-            sys.exit(0 if response.success else 1)
+        # Noted while the player runs: afterwards, all that can be seen is that it has gone.
+        problems = [] if self._recorder.count else self._problems()
+        if clock_is_published(self) or self._camera.subscription.has_publisher():
+            self._problems_while_playing = problems
+        elif self._problems_while_playing is not None:
+            self._reporting.cancel()
+            try:
+                await self._save_map()
+            except Exception as error:  # Raised after an await, it might never reach `main`.
+                sys.exit(f"No map was written: {error}")
+            sys.exit()
 
     def _problems(self) -> list[str]:
         found = self._camera.problems() + self._robot.problems()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shutil
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -61,7 +62,10 @@ class Recorder:
         await self._worker.sleep(0.0)
 
     def close(self) -> None:
+        """Finish writing. A folder without frames is removed."""
         self._worker.start(self._writer.close).result()
+        if not self.count:
+            shutil.rmtree(self.folder, ignore_errors=True)
 
     def _write(self, message: ImageMessage, frame: Frame) -> None:
         assert frame.stamp is not None and frame.pose is not None
