@@ -144,9 +144,9 @@ def search(check, small, medium, large):
             frames += map(as_jpeg, drive.frames())
     localizer, exhaustive = Localizer(large.map), large.fitted(ExhaustiveMatcher())
 
-    def by_the_index(frame):  # It stops where exhaustive matching does: at the best keyframe.
-        found = localizer.matcher.index.candidates(localizer.look(frame).descriptor(), None, 1)
-        return large.map.keyframes[found[0].keyframe].pose
+    def by_the_index(frame):  # It stops where exhaustive matching does: at the best view.
+        descriptor = localizer.camera.look(frame).descriptor()
+        return localizer.matcher.index.candidates(descriptor, None, 1)[0].pose
 
     def share_right(rival):
         return np.mean([frame.pose.distance_to(rival(frame)) <= WRONG for frame in frames])

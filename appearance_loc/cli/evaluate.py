@@ -20,7 +20,7 @@ from appearance_loc.settings import Settings
 @click.option(
     "--report", type=click.Path(path_type=Path), metavar="FILE", help="Also write an HTML report."
 )
-@with_settings("recording", "localization")
+@with_settings("recording", "camera", "localization")
 def command(
     map_file: Path,
     recording: Path,
@@ -42,7 +42,9 @@ def command(
         from appearance_loc.evaluation.report.page import REPORT, write_report
 
         check_outputs({report: REPORT}, [map_file, recording, *given_files(settings)], [drive])
-    outcome = evaluate(map, drive, settings.localization, single_frame, progress_bar)
+    outcome = evaluate(
+        map, drive, settings.localization, single_frame, progress_bar, settings.camera
+    )
     metrics = measure(outcome)
     say(json.dumps(asdict(metrics), indent=2, allow_nan=False) if as_json else metrics, report)
     if report:

@@ -24,7 +24,7 @@ PATH = click.Path(path_type=Path)
     "-o", "--output", metavar="OUT", required=True, type=PATH, help="A .csv or .tum file."
 )
 @click.option("--single-frame", is_flag=True, help="Use neither odometry nor earlier frames.")
-@with_settings("recording", "localization")
+@with_settings("recording", "camera", "localization")
 def command(
     map_file: Path, recording: Path, output: Path, single_frame: bool, settings: Settings
 ) -> None:
@@ -38,7 +38,9 @@ def command(
     map, drive = load_map(map_file), open_recording(recording, settings.recording)
     inputs = [map_file, recording, *given_files(settings)]
     check_outputs({output: trajectory_kind(output)}, inputs, [drive])
-    rows = localize_drive(map, drive, settings.localization, single_frame, progress_bar)
+    rows = localize_drive(
+        map, drive, settings.localization, single_frame, progress_bar, settings.camera
+    )
     statuses: Counter[str] = Counter()
     write_trajectory(output, _counted(rows, statuses))
     counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())

@@ -11,9 +11,11 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Comparison, Estimate, Status
+from appearance_loc.localization.localizer import AUTOMATIC
 from appearance_loc.localization.offline import localize_drive
 from appearance_loc.map.map import Map
 from appearance_loc.parallel import Progress, silently
+from appearance_loc.settings.camera import CameraSettings
 from appearance_loc.settings.localization import LocalizationSettings
 
 WORST_KEPT = 3
@@ -86,10 +88,11 @@ def evaluate(
     settings: LocalizationSettings,
     single_frame: bool = False,
     progress: Progress = silently,
+    camera: CameraSettings = AUTOMATIC,
 ) -> Outcome:
     """Raises InputError if no frame of `drive` is both readable and posed."""
     outcome = Outcome(drive.name, single_frame)
-    for frame, estimate in localize_drive(map, drive, settings, single_frame, progress):
+    for frame, estimate in localize_drive(map, drive, settings, single_frame, progress, camera):
         outcome.add(frame.name, frame.pose, estimate)
     if not outcome.results:
         raise InputError(

@@ -10,17 +10,15 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.compiled import kernel
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.geometry import Pose, Pose3D, wrap_angle
 from appearance_loc.localization.spectra import HeadingSweep, RegionSweep
 from appearance_loc.map.map import Map
 
 SHORTLIST = 16  # regions that the rough search hands to the exact one
-OFF_PATH = 1.0  # metres from a keyframe at which a frame may still match it
-TIGHT_REACH, TIGHT_TURN = 0.15, math.radians(6)
+MARGIN = 1.0  # metres from a viewpoint at which a frame may still match it
+TIGHT_REACH, TIGHT_TURN = 0.15, math.radians(6)  # what alignment converges from
 HEADING_SLACK = math.radians(10)  # parallax turns the best-fitting heading this far
-
-
-SAME_PLACE, SAME_HEADING = 0.5, math.radians(20)
+SAME_PLACE, SAME_HEADING = 0.5, math.radians(20)  # of two candidates; the weaker one is dropped
 WEAKEST_RIVAL = 0.6  # of the best likeness
 
 Peak = tuple[int, int, float]  # row, column and likeness
@@ -28,19 +26,24 @@ Peak = tuple[int, int, float]  # row, column and likeness
 
 @dataclass(frozen=True)
 class Candidate:
-    """A keyframe, its region, the camera's heading, and the correlation of the descriptors."""
+    """A view of one region, turned to the heading at which it looks most like the frame.
 
-    keyframe: int
+    Attributes:
+        view: Its number within the region.
+        likeness: The correlation of the two descriptors.
+    """
+
     region: int
-    yaw: float
+    view: int
+    pose: Pose
     likeness: float
 
 
 @dataclass(frozen=True)
 class Window:
-    """Where the camera must be: within `reach` metres and `turn` radians of `pose`."""
+    """Where the camera must be: within `reach` metres and `turn` radians of `camera`."""
 
-    pose: Pose
+    camera: Pose3D
     reach: float
     turn: float
 
@@ -51,35 +54,32 @@ class Window:
 
 
 class Index:
-    """Searches all regions roughly, and the most promising ones exactly."""
+    """Searches all regions roughly, and the most promising ones exactly.
+
+    Attributes:
+        hidden: (keyframes,) those whose views no search finds.
+    """
 
     def __init__(self, map: Map) -> None:
-        self.hidden: Integers = np.zeros(0, int)
-        self._positions = map.poses[:, :2].copy()
         self._map = map
         self._rough, self._exact = RegionSweep(map.regions), HeadingSweep(map.regions)
-        self._members = np.full((len(map.regions), max(each.own for each in map.regions)), -1)
+        self.hidden = np.zeros(len(map.keyframes), bool)
         self._visible = np.ones(len(map.regions), bool)
-        self._region_of = np.empty(len(map.keyframes), int)
-        for number, region in enumerate(map.regions):
-            self._members[number, : region.own] = region.members[: region.own]
-            self._region_of[region.members[: region.own]] = number
 
     def without(self, keyframes: Integers) -> Index:
         """The same index, with `keyframes` hidden."""
         index = copy.copy(self)
-        index.hidden = keyframes
-        index._members = np.where(np.isin(self._members, keyframes), -1, self._members)
-        index._visible = index._members.max(axis=1) >= 0
+        index.hidden = self.hidden.copy()
+        index.hidden[keyframes] = True
+        shown = self._map.region_of[~index.hidden[self._map.drawn_from]]
+        index._visible = np.bincount(shown, minlength=len(self._visible)) > 0
         return index
 
     def candidates(self, descriptor: Floats, window: Window | None, count: int) -> list[Candidate]:
         """Up to `count` distinct candidates for a descriptor in its camera's frame, best first."""
         if window is None:
             return self._search(descriptor, self._shortlist(descriptor), None, count)
-        near = np.unique(
-            self._region_of[self._map.keyframes_within(window.pose, window.reach + OFF_PATH)]
-        )
+        near = self._map.regions_within(window.camera.planar, window.reach + MARGIN)
         return self._search(descriptor, self._shortlist(descriptor, near), window, count)
 
     def look_alikes(self, descriptor: Floats, count: int) -> list[Candidate]:
@@ -91,7 +91,7 @@ class Index:
         self, descriptor: Floats, among: Integers | None = None, weakest: float = 0.0
     ) -> Integers:
         """The few regions that are worth an exact search. `weakest` is of the best one's share."""
-        regions = np.arange(len(self._members)) if among is None else among
+        regions = np.arange(len(self._visible)) if among is None else among
         if len(regions) <= SHORTLIST:
             return regions
         shares = self._rough.shares(descriptor, among) * self._visible[regions]
@@ -103,27 +103,31 @@ class Index:
     ) -> list[Candidate]:
         if not len(regions):
             return []
-        keyframes, yaws = self._members[regions].ravel(), self._exact.yaws
-        likeness = self._exact.correlations(descriptor, regions).reshape(len(keyframes), -1)
-        positions, allowed = self._positions.take(keyframes, axis=0), keyframes >= 0
+        viewpoints, yaws = self._map.viewpoints_of(regions), self._exact.yaws
+        likeness = self._exact.correlations(descriptor, regions)
+        positions = self._map.viewpoints.take(viewpoints, axis=0)
+        allowed = ~self.hidden[self._map.drawn_from[viewpoints]]
         if window is not None:
-            distances = np.hypot(*(positions - window.pose[:2]).T)
-            allowed &= distances <= distances[allowed].min(initial=OFF_PATH) + window.reach
-            turns = np.abs(wrap_angle(yaws - window.pose.yaw))
+            distances = np.hypot(*(positions - window.camera[:2]).T)
+            allowed &= distances <= distances[allowed].min(initial=MARGIN) + window.reach
+            turns = np.abs(wrap_angle(yaws - window.camera.yaw))
             likeness *= turns <= (TIGHT_TURN / 2 if window.tight else window.turn + HEADING_SLACK)
-        found = peaks(likeness, positions, allowed, count)
         return [
-            self._candidate(keyframes[row], yaws[column], value) for row, column, value in found
+            self._candidate(viewpoints[row], yaws[column], value)
+            for row, column, value in peaks(likeness, positions, allowed, count)
         ]
 
-    def _candidate(self, keyframe: int, yaw: float, likeness: float) -> Candidate:
-        return Candidate(int(keyframe), int(self._region_of[keyframe]), float(yaw), likeness)
+    def _candidate(self, viewpoint: int, yaw: float, likeness: float) -> Candidate:
+        region = self._map.region_of[viewpoint]
+        view = viewpoint - self._map.first_viewpoints[region]
+        x, y = self._map.viewpoints[viewpoint].tolist()
+        return Candidate(int(region), int(view), Pose(x, y, float(yaw)), likeness)
 
 
 def peaks(likeness: Floats, positions: Floats, allowed: Mask, count: int) -> list[Peak]:
     """The highest distinct ones of (n, headings) `likeness`, which it uses up.
 
-    The keyframes lie at (n, 2) `positions`, and only the `allowed` ones count.
+    The views lie at (n, 2) `positions`, and only the `allowed` ones count.
     """
     headings = likeness.argmax(axis=1)
     found: list[Peak] = []

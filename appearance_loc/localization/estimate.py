@@ -11,14 +11,53 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.geometry import Pose
+from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.panorama.filters import neighbourhood_mean
 
 OUTLIER_TINT = (255, 40, 60)
+BLOB = 9  # pixels across, that are compared together
+UNRELATED, FAINT = 0.65, 0.15  # residuals: as a share of the energy; in squared contrast
 
 
 class Status(Enum):
     OK = "ok"
     UNCERTAIN = "uncertain"
     LOST = "lost"
+
+
+class Reason(Enum):
+    """Why a frame is not ok."""
+
+    DARK = "dark"
+    HIDDEN = "hidden"
+    OFF_THE_MAP = "off the map"
+    LOOK_ALIKES = "look-alikes"
+    SCENE_CHANGED = "scene changed"
+    IMPRECISE = "imprecise"
+    FROZEN = "frozen"
+    TURNED = "turned"
+    LATE = "late"
+    SLIPPING = "slipping"
+
+    @property
+    def advice(self) -> str:
+        return ADVICE[self]
+
+
+ADVICE = {
+    Reason.DARK: "The picture shows next to nothing. Uncover the lens, or give it more light.",
+    Reason.HIDDEN: "Too much of the view is hidden. Drive on, or wait for people to pass.",
+    Reason.OFF_THE_MAP: "No mapped place fits. Drive back to the route, or extend the map.",
+    Reason.LOOK_ALIKES: "Several places fit. Drive on, or give an initial pose.",
+    Reason.SCENE_CHANGED: "This place no longer looks as it was mapped. Map it again.",
+    Reason.IMPRECISE: "The place is known, but not to 0.5 m. Drive nearer to the mapped route.",
+    Reason.FROZEN: "The picture stands still while the wheels turn. Restart the camera, or free"
+    " the robot.",
+    Reason.TURNED: "The camera has turned against the robot. Drive a metre; if that does not"
+    " help, fasten it and switch off its stabilizer.",
+    Reason.LATE: "Pictures and odometry are out of step. Check the camera's clock and its stamps.",
+    Reason.SLIPPING: "The camera does not move as the wheels say. Check the odometry.",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +67,14 @@ class Comparison:
     live: Bytes
     reconstruction: Bytes
     outliers: Mask
+
+    @classmethod
+    def of(cls, live: Appearance, expected: Appearance) -> Comparison:
+        seen = live.mask.fine
+        residual = neighbourhood_mean((live.fine - expected.fine) ** 2, BLOB)
+        energy = neighbourhood_mean(live.fine**2 + expected.fine**2, BLOB)
+        first, second = ((each.grey * seen).astype(np.uint8) for each in (live, expected))
+        return cls(first, second, seen & (residual > UNRELATED * energy + FAINT))
 
 
 @dataclass(frozen=True)
@@ -40,6 +87,9 @@ class Estimate:
         inliers: The share of the frame's pixels that agree with the map.
         rivals: Other poses that the images have not ruled out.
         compare: Draws the evidence, on demand. None if the frame matched nothing.
+        reason: Why it is not ok, or None if it is.
+        since_fix: Seconds and metres since the last ok pose, or None before the first.
+        notes: What was found out about the camera and is corrected for, as lines for the user.
     """
 
     pose: Pose
@@ -48,6 +98,9 @@ class Estimate:
     inliers: float
     rivals: tuple[Pose, ...] = ()
     compare: Callable[[], Comparison] | None = None
+    reason: Reason | None = None
+    since_fix: tuple[float, float] | None = None
+    notes: tuple[str, ...] = ()
 
 
 def tinted(grey: Bytes, outliers: Mask) -> Bytes:

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.localization.estimate import Estimate
-from appearance_loc.localization.localizer import DEFAULTS, Localizer
+from appearance_loc.localization.localizer import AUTOMATIC, DEFAULTS, Localizer
 from appearance_loc.localization.tracker import Tracker
 from appearance_loc.map.map import Map
 from appearance_loc.parallel import Progress, silently
+from appearance_loc.settings.camera import CameraSettings
 from appearance_loc.settings.localization import LocalizationSettings
 
 
@@ -21,9 +22,10 @@ def localize_drive(
     settings: LocalizationSettings = DEFAULTS,
     single_frame: bool = False,
     progress: Progress = silently,
+    camera: CameraSettings = AUTOMATIC,
 ) -> Iterator[tuple[Frame, Estimate | None]]:
     """Each frame with its estimate, or with None if it is unreadable."""
-    localizer = Localizer(map, settings)
+    localizer = Localizer(map, settings, camera)
     place = localizer.locate if single_frame else Tracker(localizer).update
     placed, fault = False, "it is empty"
     for frame in progress(drive.frames(map.calibration.delay), "Localizing", len(drive)):

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 
-from appearance_loc.geometry import Pose
+import numpy as np
+
+from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.match import Match
-from appearance_loc.localization.parallax import SEARCH_STEP, ReferenceView
+from appearance_loc.localization.parallax import ReferenceView
 from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.panorama.edge_search import STEP
 
-SIDEWAYS = 0.5  # metres that a full search reaches
-CLIMBS, RIM = 2, 0.7
+FULL_REACH = 0.5  # metres of one edge search
+SEARCHES, RIM = 2, 0.7  # one that ends beyond this share of its reach is run again from there
+FAR = 0.6  # metres from a keyframe, beyond which its neighbours are aligned with too
+BASELINE, MOST_APART = 0.5, 12  # of those neighbours: metres, and keyframes
 CACHED_VIEWS = 32
 
-ReferenceAt = Callable[[Pose], int]  # the keyframe to align with at a pose
+KeyframeAt = Callable[[Pose3D], int]  # the keyframe to align with at a pose
 Position = tuple[float, float]
 
 
@@ -23,40 +29,63 @@ class Refiner:
     """Unpacks keyframes as they are needed, and keeps the latest."""
 
     def __init__(self, map: Map) -> None:
-        self._reference = lru_cache(CACHED_VIEWS)(
-            lambda number: ReferenceView(map.keyframes[number], map.mask)
-        )
+        self._map = map
+        self._reference = lru_cache(CACHED_VIEWS)(self._unpacked)
 
-    def search(self, live: Appearance, reference_at: ReferenceAt, pose: Pose, reach: float) -> Pose:
-        """A rough pose. A full search goes on from the nearest keyframe if it ends at its rim."""
-        for _ in range(CLIMBS if reach else 0):
-            start, pose = pose, self._reference(reference_at(pose)).search(live, pose, reach)
-            if reach < SIDEWAYS or start.distance_to(pose) < RIM * reach:
+    def search(self, live: Appearance, keyframe_at: KeyframeAt, at: Pose3D, reach: float) -> Pose3D:
+        """A rough pose within about `reach` metres of `at`."""
+        for _ in range(SEARCHES):
+            start, at = at, self._reference(keyframe_at(at)).search(live, at, reach)
+            if reach < FULL_REACH or start.planar.distance_to(at.planar) < RIM * reach:
                 break
-        return pose
+        return at
 
     def refine(
-        self, live: Appearance, reference_at: ReferenceAt, start: Pose, interpolated: Position
+        self, live: Appearance, keyframe_at: KeyframeAt, start: Pose3D, interpolated: Position
     ) -> Match:
         """Align, and again with a nearer keyframe for as long as that explains more."""
-        match = self._aligned(live, reference_at(start), start, interpolated)
-        while match.pose.distance_to(start) > SEARCH_STEP / 2:
-            start = match.pose
-            if (keyframe := reference_at(start)) == match.keyframe:
+
+        def aligned(keyframe: int) -> Match:
+            reference = self._reference(keyframe)
+            return Match(live, reference, reference.align(live, start), interpolated)
+
+        match = aligned(keyframe_at(start))
+        while match.pose.distance_to(start.planar) > STEP / 2:
+            start = match.camera
+            if (keyframe := keyframe_at(start)) == match.reference.keyframe:
                 break
-            again = self._aligned(live, keyframe, start, interpolated)
-            if again.bits <= match.bits:
+            if (again := aligned(keyframe)).support <= match.support:
                 break
             match = again
         return match
 
-    def touch_up(self, live: Appearance, keyframe: int, start: Pose) -> Match:
+    def touch_up(self, live: Appearance, start: Pose3D) -> Match:
         """Align from a pose that is all but right."""
-        reference = self._reference(keyframe)
-        return Match(live, keyframe, reference, reference.touch_up(live, start), start[:2])
+        reference = self._reference(self._map.keyframe_for(start.planar))
+        return Match(live, reference, reference.touch_up(live, start), start[:2])
 
-    def _aligned(
-        self, live: Appearance, keyframe: int, start: Pose, interpolated: Position
-    ) -> Match:
-        reference = self._reference(keyframe)
-        return Match(live, keyframe, reference, reference.align(live, start), interpolated)
+    def polish(self, match: Match) -> Match:
+        """The same match, with its pose and covariance from all pixels.
+
+        Far from a keyframe, the errors of its ranges decide. Those of its neighbours differ.
+        """
+        others = self._neighbours(match.reference.keyframe) if match.offset > FAR else []
+        fine = match.reference.polish(match.live, match.alignment, others)
+        alignment = replace(match.alignment, camera=fine.camera, covariance=fine.covariance)
+        return replace(match, alignment=alignment)
+
+    def _neighbours(self, keyframe: int) -> list[ReferenceView]:
+        """The keyframes about BASELINE before and after this one."""
+        positions, found = self._map.poses[:, :2], set()
+        for direction in (-1, 1):
+            along = (keyframe + direction * np.arange(MOST_APART)).clip(0, len(positions) - 1)
+            distances = np.hypot(*(positions[along] - positions[keyframe]).T)
+            found.add(int(along[np.abs(distances - BASELINE).argmin()]))
+        return [self._reference(each) for each in sorted(found - {keyframe})]
+
+    def _unpacked(self, number: int) -> ReferenceView:
+        keyframe = self._map.keyframes[number]
+        view = Appearance(keyframe.view, self._map.mask)
+        return ReferenceView(
+            keyframe.camera, view, keyframe.inverse_ranges, keyframe.outliers, number
+        )

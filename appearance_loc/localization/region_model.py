@@ -8,7 +8,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.embedding.interpolation import PositionInterpolator
-from appearance_loc.geometry import Pose
+from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.candidates import Candidate
 from appearance_loc.map.map import Map
 from appearance_loc.map.region import Region
@@ -24,45 +24,43 @@ METRES_PER_LIKENESS = 0.5  # how much farther a keyframe may be for looking more
 
 
 class RegionModel:
-    """A region's eigenspace and embedding, less the keyframes in `hidden`."""
+    """A region's eigenspace and embedding, less the views of the (keyframes,) `hidden` ones."""
 
-    def __init__(self, map: Map, region: Region, hidden: Integers) -> None:
-        axes, views = region.unit_space()
-        visible = ~np.isin(region.members, hidden)
-        self._members, self._views = region.members[visible], views[visible]
-        self._positions = map.poses[self._members, :2]
+    def __init__(self, map: Map, region: Region, hidden: Mask) -> None:
+        axes, self._all_views = region.unit_space()
+        visible = ~hidden[region.keyframes]
+        self._keyframes, self._views = region.keyframes[visible], self._all_views[visible]
+        self._positions = region.positions[visible]
         self._method = map.settings.embedding
         cells, subsets = _cells_and_subsets(*region.basis.shape[1:3])
         self._tester = HypothesisTester(axes, cells, subsets, EDGE_NOISE)
 
     def hypothesize(self, live: Appearance, candidate: Candidate, robustly: bool) -> Hypothesis:
         """The frame's coefficients at the candidate's heading."""
-        descriptor = live.descriptor(candidate.yaw).ravel()
-        known = turned(live.mask.descriptor, candidate.yaw).repeat(2) > 0.5
-        length = candidate.likeness * np.linalg.norm(descriptor)
-        guess = length * self._views[self._members == candidate.keyframe][0]
+        descriptor = live.descriptor(candidate.pose.yaw).ravel()
+        known = turned(live.mask.descriptor, candidate.pose.yaw).repeat(2) > 0.5
+        guess = candidate.likeness * np.linalg.norm(descriptor) * self._all_views[candidate.view]
         solve = self._tester.best if robustly else self._tester.projection
         return solve(descriptor, known, guess)
 
     def interpolate(self, hypothesis: Hypothesis, candidate: Candidate) -> Floats:
-        """(2,) the position among the keyframes that the coefficients stand for."""
+        """(2,) the position among the viewpoints that the coefficients stand for."""
         match = self._most_alike(hypothesis, candidate)
         return self._interpolator.position(_unit(hypothesis.coefficients), match)
 
     def snap(self, hypothesis: Hypothesis, candidate: Candidate) -> Floats:
-        """(2,) the position of the keyframe with the nearest coefficients."""
+        """(2,) the position of the view with the nearest coefficients."""
         return self._positions[self._most_alike(hypothesis, candidate)]
 
-    def reference(self, hypothesis: Hypothesis, pose: Pose) -> int:
+    def keyframe_at(self, hypothesis: Hypothesis, pose: Pose3D) -> int:
         """The keyframe to align with: near `pose` and, where there is a choice, as lit."""
         distances = np.hypot(*(self._positions - pose[:2]).T)
         likeness = self._views @ _unit(hypothesis.coefficients)
-        return int(self._members[np.argmin(distances - METRES_PER_LIKENESS * likeness)])
+        return int(self._keyframes[np.argmin(distances - METRES_PER_LIKENESS * likeness)])
 
     def _most_alike(self, hypothesis: Hypothesis, candidate: Candidate) -> int:
-        """Among the members around the candidate, since the region may also hold its twin."""
-        centre = self._positions[self._members == candidate.keyframe][0]
-        around = np.hypot(*(self._positions - centre).T) < AROUND_CANDIDATE
+        """Among the views around the candidate, since the region may also hold its twin."""
+        around = np.hypot(*(self._positions - candidate.pose[:2]).T) < AROUND_CANDIDATE
         return int(np.argmax(np.where(around, self._views @ hypothesis.coefficients, -np.inf)))
 
     @cached_property

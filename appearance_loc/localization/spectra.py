@@ -10,23 +10,13 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.compiled import ZERO, dot, kernel
 from appearance_loc.geometry import wrap_angle
-from appearance_loc.map.region import Region
+from appearance_loc.map.region import LEVELS, Region
 
-LEVELS = 127  # of an axis that is stored in bytes, to each side of zero
-
-
-COARSE_AXES, COARSE_FREQUENCIES, COARSE_HEADINGS = (
-    8,
-    8,
-    24,
-)  # parallax leaves little of higher frequencies
+# The rough search. Parallax leaves little of higher frequencies.
+COARSE_AXES, COARSE_FREQUENCIES, COARSE_HEADINGS = 8, 8, 24
+# The exact search. Fewer frequencies find the place as well, but not the heading.
+FINE_FREQUENCIES, FINE_HEADINGS = 24, 128
 AT_ONCE = 4  # products summed before each store; divides the width of a spectrum
-
-
-FINE_FREQUENCIES, FINE_HEADINGS = (
-    24,
-    128,
-)  # fewer frequencies find the place as well, but not the heading
 
 
 class Spectra:
@@ -53,8 +43,8 @@ class Spectra:
         return np.concatenate([real, imaginary, imaginary, -real], 1).reshape(len(real), 2, -1)
 
     def of_region(self, region: Region, axes: int) -> tuple[Floats, Floats]:
-        """Up to (axes, frequencies, width) orthonormal axes, and its members on them."""
-        unit_axes, views = region.unit_space(self._spectra(region.spanning()[:axes]))
+        """Up to (axes, frequencies, width) orthonormal axes, and its views on them."""
+        unit_axes, views = region.unit_space(self._spectra(region.basis[:axes].astype(np.float32)))
         return unit_axes.reshape(len(unit_axes), len(self._fourier), -1), views
 
     def _spectra(self, descriptors: Floats) -> Floats:
@@ -72,7 +62,7 @@ def _waves(frequencies: int, steps: int) -> Floats:
 
 
 class RegionSweep:
-    """Reads 5 kB for each region, and nothing for each keyframe."""
+    """Tells how much of a descriptor each region can explain. It reads 5 kB for each."""
 
     def __init__(self, regions: Sequence[Region]) -> None:
         _, rows, columns, channels = regions[0].basis.shape
@@ -119,44 +109,40 @@ def _add_rows(total: Floats, rows: Integers, scales: Floats) -> None:
 
 
 class HeadingSweep:
-    """Correlates a descriptor with keyframes.
+    """Correlates a descriptor with each view of a region, at every heading.
 
-    A turn is a shift along the rows, so one Fourier transform gives the coefficients of all
-    headings, and each keyframe's correlation is then a short dot product with its own.
+    One Fourier transform gives the descriptor's coefficients at all headings. Each view's
+    correlation is then a short dot product with its own coefficients.
     """
 
     def __init__(self, regions: Sequence[Region]) -> None:
-        _, rows, columns, channels = regions[0].basis.shape
-        self._spectra = Spectra(columns, FINE_FREQUENCIES, FINE_HEADINGS)
+        self._spectra = Spectra(regions[0].basis.shape[2], FINE_FREQUENCIES, FINE_HEADINGS)
         self.yaws = self._spectra.yaws
-        axes, own = max(len(each.basis) for each in regions), max(each.own for each in regions)
-        self._axes = np.zeros((len(regions), axes, FINE_FREQUENCIES, 2 * rows * channels), np.int8)
-        self._views = np.zeros((len(regions), own, axes), np.float32)
-        for number, region in enumerate(regions):
-            unit_axes, views = self._spectra.of_region(region, axes)
+        self._axes, self._views = [], []
+        for region in regions:
+            axes, views = self._spectra.of_region(region, len(region.basis))
             # Each axis gets all the levels: in a crowd, neighbours differ by a thousandth.
-            largest = np.abs(unit_axes).max(axis=(1, 2), initial=1e-9)
-            self._axes[number, : len(largest)] = np.rint(
-                LEVELS * unit_axes / largest[:, None, None]
-            )
-            self._views[number, : region.own, : len(largest)] = views[: region.own] * largest
+            largest = np.abs(axes).max(axis=(1, 2), initial=1e-9)
+            self._axes.append(np.rint(LEVELS * axes / largest[:, None, None]).astype(np.int8))
+            self._views.append(views[: region.own] * largest)
 
     def correlations(self, descriptor: Floats, regions: Integers) -> Floats:
-        """(regions, keyframes of each, headings), from -1 to 1."""
-        products = _keyframe_products(self._axes, regions, self._spectra.of_frame(descriptor))
-        coefficients = products.reshape(-1, 2 * FINE_FREQUENCIES) @ self._spectra.waves.T
-        return self._views[regions] @ coefficients.reshape(len(regions), -1, FINE_HEADINGS)
+        """(views, headings) from -1 to 1, for the regions' own views one after the other."""
+        live, waves = self._spectra.of_frame(descriptor), self._spectra.waves.T
+        return np.concatenate(
+            [self._views[each] @ (_products(self._axes[each], live) @ waves) for each in regions]
+        )
 
 
 @kernel
-def _keyframe_products(axes: Integers, regions: Integers, live: Floats) -> Floats:
-    """(regions, axes, frequencies, 2)."""
-    _, count, frequencies, _ = axes.shape
-    products = np.empty((len(regions), count, frequencies, 2), np.float32)
-    for number, region in enumerate(regions):
-        for axis in range(count):
-            for frequency in range(frequencies):
-                for part in range(2):
-                    levels = axes[region, axis, frequency]
-                    products[number, axis, frequency, part] = dot(levels, live[frequency, part])
+def _products(axes: Integers, live: Floats) -> Floats:
+    """(axes, frequencies * 2) from (axes, frequencies, width)."""
+    count, frequencies, _ = axes.shape
+    products = np.empty((count, 2 * frequencies), np.float32)
+    for axis in range(count):
+        for frequency in range(frequencies):
+            for part in range(2):
+                products[axis, 2 * frequency + part] = dot(
+                    axes[axis, frequency], live[frequency, part]
+                )
     return products

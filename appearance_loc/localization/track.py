@@ -1,135 +1,145 @@
-"""One hypothesis of where the robot is: a Kalman filter, its motion model and its evidence."""
+"""One hypothesis of where the camera is: a Kalman filter, and the evidence for it."""
 
 from __future__ import annotations
 
 import math
-from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.frames import Frame
-from appearance_loc.geometry import Pose, difference, lever_arm_jacobian, wrap_angle
+from appearance_loc.geometry import Pose, Pose3D, difference, lever_arm_jacobian, wrap_angle
 from appearance_loc.localization.candidates import Window
-from appearance_loc.localization.confidence import position_variance
-from appearance_loc.localization.match import Match, Support
-from appearance_loc.settings.localization import LocalizationSettings
-
-ASSUMED_PERIOD = 0.25  # seconds, for frames whose stamps do not tell
-TOP_TURN_RATE = 2.5  # rad/s
-YAW_DRIFT_PER_METRE = 0.5  # radians, times odometry_drift
-CREEP = np.array([0.005, 0.005, 0.005])  # m and rad per root second, even while standing still
-LONGEST_STEP = 100.0  # metres; beyond it odometry was reset or is broken
-
+from appearance_loc.localization.error_model import position_variance
+from appearance_loc.localization.match import Match
+from appearance_loc.localization.support import Support
 
 GATE = 16.3  # chi-squared of three degrees of freedom at 99.9%
 SLACK = np.diag([0.03, 0.03, math.radians(1)]) ** 2  # wheel slip and timing, for the gate only
 WINDOW_SIGMAS = 3.0
 SHARED_ERROR = 0.5  # the correlation of successive measurements
-TINY = 1e-18
+HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
+TALLEST_MAST = 1.5  # metres
 MEMORY = 10  # frames
+TINY = 1e-18
+
+
+class Measurement(NamedTuple):
+    """The camera's pose and its (3, 3) covariance, from one match."""
+
+    match: Match
+    pose: Pose
+    covariance: Floats
 
 
 @dataclass(frozen=True)
 class Motion:
-    """A step in the robot's own frame, its (3, 3) covariance, and how long it took."""
-
-    step: Pose
-    noise: Floats
-    seconds: float
-
-
-def motion_between(before: Frame, after: Frame, settings: LocalizationSettings) -> Motion:
-    seconds = ASSUMED_PERIOD
-    if (
-        before.stamp is not None
-        and after.stamp is not None
-        and 0 < abs(after.stamp - before.stamp) < math.inf
-    ):
-        seconds = abs(after.stamp - before.stamp)
-    step = _odometry_step(before.odometry, after.odometry)
-    if step is None:
-        # Top speed is two standard errors.
-        sigma = min(settings.max_speed * seconds, LONGEST_STEP) / 2
-        step, sigmas = Pose(), np.array([sigma, sigma, min(TOP_TURN_RATE * seconds / 2, math.pi)])
-    else:
-        distance = math.hypot(step.x, step.y)
-        turn = abs(step.yaw) + YAW_DRIFT_PER_METRE * distance
-        sigmas = settings.odometry_drift * np.array([distance, distance, turn])
-    return Motion(step, np.diag(sigmas**2 + CREEP**2 * seconds), seconds)
-
-
-def _odometry_step(before: Pose | None, after: Pose | None) -> Pose | None:
-    if before is None or after is None or not all(map(math.isfinite, (*before, *after))):
-        return None
-    return before.motion_to(after) if before.distance_to(after) < LONGEST_STEP else None
-
-
-@dataclass(eq=False)
-class Track:
-    """The base's pose with its (3, 3) covariance.
+    """The camera's step from one frame to the next, in the frame of the first.
 
     Attributes:
-        penalty: The evidence by which it trails the best track, in units of log bits.
-        trusted: Whether the user or the images have vouched for it, so that rivals start behind.
-        confirmed: Whether the images have, recently enough for it to be ok.
+        variances: (3,) of x, y and yaw; those of x and y are equal.
+        bias: The standard error of its scale. Unlike noise, that adds up from step to step.
+        measured: False where only the robot's top speed bounds the step.
+    """
+
+    step: Pose
+    variances: Floats
+    bias: float
+    seconds: float
+    measured: bool = True
+
+    @property
+    def distance(self) -> float:
+        return math.hypot(self.step.x, self.step.y)
+
+    def fused(self, other: Motion) -> Motion | None:
+        """Both together, or None if they contradict each other."""
+        gap, total = difference(self.step, other.step), self.variances + other.variances
+        if np.sum(gap**2 / (total + np.diag(SLACK) / 4)) > GATE:
+            return None
+        gain = self.variances / total
+        step = Pose(*(self.step + gain * gap).tolist())
+        return Motion(step, gain * other.variances, min(self.bias, other.bias), self.seconds)
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """The camera's pose with its (3, 3) covariance.
+
+    Attributes:
+        log_weight: Its log-probability before this frame's evidence, up to a constant.
+        credit: How much of that it has earned by matching, since it was last confirmed.
+        vouched_for: Whether the images have confirmed it, or the user has given it.
         match: Where this frame agreed with it, if it did.
-        within_prediction: Whether that was within a tight prediction, where chance is less likely.
-        unseen: Seconds since a frame last did.
+        supports: Those of its latest matches.
+        seconds_unseen, metres_unseen: Since its last match.
     """
 
     pose: Pose
     covariance: Floats
-    penalty: float = 0.0
-    trusted: bool = False
-    confirmed: bool = False
+    log_weight: float = 0.0
+    credit: float = 0.0
+    vouched_for: bool = False
     match: Match | None = None
-    within_prediction: bool = False
-    unseen: float = math.inf
-    supports: deque[Support] = field(default_factory=lambda: deque(maxlen=MEMORY))
+    supports: tuple[Support, ...] = ()
+    seconds_unseen: float = math.inf
+    metres_unseen: float = 0.0
 
-    @property
-    def bits(self) -> float:
-        return self.match.bits if self.match else 0.0
+    @classmethod
+    def starting_at(cls, measurement: Measurement, log_weight: float) -> Track:
+        return cls(measurement.pose, measurement.covariance, log_weight)._seen_in(measurement.match)
 
     @property
     def support(self) -> float:
-        return self.match.support.score if self.match else 0.0
+        return self.match.support if self.match else 0.0
 
     @property
     def usual_support(self) -> float:
         return sum(each.score for each in self.supports) / max(len(self.supports), 1)
 
-    def predict(self, motion: Motion) -> None:
-        moved = self.pose.compose(motion.step)
+    def predicted(self, motion: Motion) -> Track:
+        moved, unseen = self.pose.compose(motion.step), self.metres_unseen + motion.distance
         lever = lever_arm_jacobian(self.pose, moved)
-        self.pose, self.covariance = moved, lever @ self.covariance @ lever.T + motion.noise
-        self.match, self.unseen = None, self.unseen + motion.seconds
+        drift = motion.bias**2 * (unseen**2 - self.metres_unseen**2)
+        noise = np.diag(motion.variances + drift * np.array([1, 1, HEADING_BIAS**2]))
+        return replace(
+            self,
+            pose=moved,
+            covariance=lever @ self.covariance @ lever.T + noise,
+            match=None,
+            seconds_unseen=self.seconds_unseen + motion.seconds,
+            metres_unseen=unseen,
+        )
 
-    def window(self, mount: Pose) -> Window:
-        """Where the camera must be."""
+    def window(self, attitude: Pose3D) -> Window:
+        """Where the camera must be. Height and tilt are expected to be those of `attitude`."""
         turn = WINDOW_SIGMAS * math.sqrt(self.covariance[2, 2])
         reach = WINDOW_SIGMAS * math.sqrt(position_variance(self.covariance))
-        return Window(
-            self.pose.compose(mount), reach + min(turn, 2) * math.hypot(mount.x, mount.y), turn
-        )
+        return Window(attitude.placed_at(self.pose), reach, turn)
 
-    def admits(self, pose: Pose, covariance: Floats) -> bool:
-        innovation = difference(self.pose, pose)
-        return bool(
-            innovation @ np.linalg.solve(self.covariance + covariance + SLACK, innovation) < GATE
-        )
-
-    def correct(self, pose: Pose, covariance: Floats) -> None:
-        """A Kalman update that does not count the same error twice.
+    def corrected(self, measurement: Measurement, attitude: Pose3D) -> Track | None:
+        """The Kalman update, or None for a measurement outside the gate.
 
         Successive frames are aligned with the same keyframes, so they share part of their errors.
+        A camera whose tilt is no longer that of `attitude` may have swayed on its mast.
         """
-        gain = np.linalg.solve(self.covariance + covariance, self.covariance).T
-        x, y, yaw = (self.pose + gain @ difference(self.pose, pose)).tolist()
+        match, pose, noise = measurement
+        sway = TALLEST_MAST * abs(match.camera.lean - attitude.placed_at(pose).lean) / 2
+        prior = self.covariance + np.diag([sway**2, sway**2, 0])
+        innovation = difference(self.pose, pose)
+        if not innovation @ np.linalg.solve(prior + noise + SLACK, innovation) < GATE:
+            return None
+        gain = np.linalg.solve(prior + noise, prior).T
+        x, y, yaw = (self.pose + gain @ innovation).tolist()
         rest = np.eye(3) - gain
-        old, new = rest @ self.covariance @ rest.T, gain @ covariance @ gain.T
+        old, new = rest @ prior @ rest.T, gain @ noise @ gain.T
         ratio = math.sqrt((old[0, 0] + old[1, 1] + TINY) / (new[0, 0] + new[1, 1] + TINY))
-        self.pose = Pose(x, y, wrap_angle(yaw))
-        self.covariance = old + new + SHARED_ERROR * (old / ratio + new * ratio)
+        covariance = old + new + SHARED_ERROR * (old / ratio + new * ratio)
+        return replace(self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance)._seen_in(
+            match
+        )
+
+    def _seen_in(self, match: Match) -> Track:
+        supports = (*self.supports[1 - MEMORY :], match.sectors)
+        return replace(self, match=match, supports=supports, seconds_unseen=0.0, metres_unseen=0.0)

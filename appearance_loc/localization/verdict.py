@@ -1,64 +1,93 @@
-"""The status and the estimate that a set of tracks amounts to."""
+"""From the filter's posterior to an estimate: the status, the reason and the covariance."""
 
 from __future__ import annotations
 
-from appearance_loc.localization.confidence import Confidence, precise, spread
-from appearance_loc.localization.estimate import Estimate, Status
-from appearance_loc.localization.localizer import DOUBT
-from appearance_loc.localization.match import Support
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from appearance_loc.arrays import Floats
+from appearance_loc.geometry import Pose, difference
+from appearance_loc.localization.belief import SURE, Posterior
+from appearance_loc.localization.error_model import TRUSTED_RADIUS, radius
+from appearance_loc.localization.estimate import Estimate, Reason, Status
+from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.track import Track
+from appearance_loc.map.map import Map
+from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.panorama.filters import is_blank
 
-LOST_AFTER, FORGOTTEN_AFTER = 2.0, 60.0  # seconds unseen
-SUDDEN_DROP = 0.5  # of a track's usual support
-GLIMPSES = 5  # frames from which support over time can confirm a track
+LOST_AFTER = 2.0  # seconds without a match
+DOUBT = np.diag([0.25, 0.25, math.radians(5)]) ** 2  # for a place that nothing vouches for
+DARK = 16.0  # grey levels that nine tenths of a dark picture stay below
+IN_PART = 2.0  # times its support, that the best sectors of a hidden frame still reach
 
-
-def judge(tracks: list[Track], best_bits: float, confidence: Confidence) -> Status:
-    """The leader's status. Records the frame in each track, and grants or withdraws its trust."""
-    leader, alone = tracks[0], len(tracks) == 1
-    usual = leader.usual_support
-    for track in tracks:
-        if track.match is not None:
-            track.supports.append(track.match.support)
-        if track.support > confidence.min_tracking_support:
-            track.unseen = 0.0
-        if track.unseen > FORGOTTEN_AFTER and track.supports:
-            track.trusted = False
-    if leader.unseen > LOST_AFTER:
-        leader.confirmed = False
-        return Status.LOST
-    if leader.match is None:
-        return Status.UNCERTAIN
-
-    convincing = confidence.is_sufficient(leader.match)
-    persists = (
-        len(leader.supports) >= GLIMPSES and leader.usual_support > confidence.wrong_place_support
-    )
-    if alone and not leader.confirmed:
-        glimpsed = persists and Support.over_time(leader.supports).score > confidence.min_ok_support
-        leader.confirmed = convincing or glimpsed
-        leader.trusted |= leader.confirmed or persists
-    steady = leader.support > max(SUDDEN_DROP * usual, confidence.wrong_place_support)
-    steady &= leader.within_prediction and leader.bits >= best_bits
-    if alone and leader.confirmed and (convincing or steady) and precise(leader.covariance):
-        return Status.OK
-    return (
-        Status.UNCERTAIN
-        if leader.trusted or leader.support > confidence.wrong_place_support
-        else Status.LOST
-    )
+ToBase = Callable[[Track], tuple[Pose, Floats]]  # the base's pose and its (3, 3) covariance
 
 
-def estimate(tracks: list[Track], status: Status, nowhere: Estimate) -> Estimate:
-    leader, *others = tracks
-    rivals, covariance = tuple(track.pose for track in others), leader.covariance
-    if status is Status.LOST and not leader.trusted:
-        covariance = nowhere.covariance
-    elif not leader.confirmed:
-        covariance = covariance + DOUBT
-    if rivals:
-        covariance = covariance + spread(leader.pose, rivals)
-    if leader.match is None:
-        return Estimate(leader.pose, covariance, status, 0.0, rivals)
-    match = leader.match
-    return Estimate(leader.pose, covariance, status, match.inliers, rivals, match.compare)
+class Verdict:
+    """Attributes:
+    nowhere: The estimate that says nothing: the middle of the map, give or take all of it.
+    """
+
+    def __init__(self, map: Map, likelihood: Likelihood) -> None:
+        self._map, self._likelihood = map, likelihood
+        positions = map.poses[:, :2]
+        anywhere = np.diag([*positions.var(axis=0) + 1.0, math.pi**2 / 3])
+        self.nowhere = Estimate(Pose(*positions.mean(axis=0).tolist()), anywhere, Status.LOST, 0.0)
+
+    def __call__(
+        self, posterior: Posterior | None, live: Appearance, to_base: ToBase, steady: bool | None
+    ) -> Estimate:
+        """`steady` is whether the frame agreed clearly with the one before, if that is known."""
+        if posterior is None:
+            return replace(
+                self.nowhere, reason=Reason.DARK if _is_dark(live) else Reason.OFF_THE_MAP
+            )
+        leader, match = posterior.leader, posterior.leader.match
+        pose, covariance = to_base(leader)
+        rivals = tuple(to_base(each)[0] for each in posterior.rivals)
+        placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
+        if placed and radius(covariance) <= TRUSTED_RADIUS:
+            status, reason = Status.OK, None
+        else:
+            reason = Reason.IMPRECISE if placed else self._reason(posterior, live, steady)
+            fits = leader.vouched_for or leader.support > self._likelihood.wrong
+            status = (
+                Status.UNCERTAIN if fits and leader.seconds_unseen <= LOST_AFTER else Status.LOST
+            )
+            if not fits:
+                covariance = self.nowhere.covariance
+            elif not leader.vouched_for:
+                covariance = covariance + DOUBT
+            covariance = covariance + spread(pose, rivals)
+        inliers, compare = (match.inliers, match.compare) if match else (0.0, None)
+        return Estimate(pose, covariance, status, inliers, rivals, compare, reason)
+
+    def _reason(self, posterior: Posterior, live: Appearance, steady: bool | None) -> Reason:
+        leader = posterior.leader
+        if _is_dark(live):
+            return Reason.DARK
+        if leader.vouched_for and not self._map.covers(leader.pose):
+            return Reason.OFF_THE_MAP
+        if leader.match and posterior.rivals and leader.support > self._likelihood.look_alike:
+            return Reason.LOOK_ALIKES
+        if steady is None:  # People hide some sectors, whereas another place differs in all.
+            best = np.sort(leader.match.sectors.shares)[-2] if leader.match else 0.0
+            steady = best < max(IN_PART * leader.support, self._likelihood.convincing)
+        if not steady:
+            return Reason.HIDDEN
+        return Reason.SCENE_CHANGED if leader.vouched_for else Reason.OFF_THE_MAP
+
+
+def spread(pose: Pose, rivals: Iterable[Pose]) -> Floats:
+    """(3, 3) to add to a covariance so that it also covers the rivals."""
+    offsets = np.array([difference(pose, rival) for rival in rivals]).reshape(-1, 3)
+    return offsets.T @ offsets / (len(offsets) + 1)
+
+
+def _is_dark(live: Appearance) -> bool:
+    grey = live.grey[live.mask.fine]
+    return is_blank(grey) or bool(np.percentile(grey[::7], 90) < DARK)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,23 +12,30 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.errors import InputError
-from appearance_loc.geometry import Pose
+from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.panorama.grid import STRIP
+from appearance_loc.panorama.ranges import inverse_range
 
-VIEW_BYTES = 4300  # what the range, outliers and eigenspace leave of 8 kB a keyframe
-MOST_VIEW_BYTES = 2**15
+VIEW_BYTES = 4300  # what ranges, outliers and eigenspaces leave of 10 kB a keyframe
 QUALITIES = (92, 85, 75, 60, 45, 30, 15, 5)
-LEVELS, STEPS_PER_LEVEL = 32, 4  # of range
-NEAREST = 0.4  # metres
-
-
-def inverse_range(level: Floats) -> Floats:
-    """In 1/m, for levels from 0 to LEVELS - 1. They lie closer together in the distance."""
-    share = np.asarray(level, np.float32) / (LEVELS - 1)
-    return (0.25 * share + 0.75 * share * share) / NEAREST
-
-
+STEPS_PER_LEVEL = 4  # of a stored range
 INVERSE_RANGES = inverse_range(np.arange(256) / STEPS_PER_LEVEL)  # of each step
+
+
+class Source(NamedTuple):
+    """Where a keyframe came from.
+
+    Attributes:
+        id: Unique in its map. Unlike the keyframe's number, it stays when others come and go.
+        drive: A number into `Map.drives`.
+        stamp: Seconds, on that drive's clock.
+        odometry: The robot's base in that drive's odometry frame.
+    """
+
+    id: int
+    drive: int
+    stamp: float | None
+    odometry: Pose | None
 
 
 @dataclass(frozen=True)
@@ -35,21 +43,29 @@ class Keyframe:
     """One view of the building, in its camera's own frame, packed small.
 
     Attributes:
-        pose: The camera in the map frame.
+        camera: In the map frame.
         jpeg: The grey strip, with outliers painted over from its neighbours.
         range_steps: (rows / 4, columns / 4) uint8. All zero where there was no parallax.
         outlier_bits: (rows / 4, columns / 32) uint8.
     """
 
-    pose: Pose
+    source: Source
+    camera: Pose3D
     jpeg: Bytes
     range_steps: Bytes
     outlier_bits: Bytes
 
     @classmethod
-    def pack(cls, pose: Pose, view: Floats, levels: Floats, outliers: Mask) -> Keyframe:
+    def pack(
+        cls, source: Source, camera: Pose3D, view: Floats, levels: Floats, outliers: Mask
+    ) -> Keyframe:
         steps = np.rint(levels * STEPS_PER_LEVEL).astype(np.uint8)
-        return cls(pose, _compressed(view), steps, np.packbits(outliers, axis=1))
+        return cls(source, camera, _compressed(view), steps, np.packbits(outliers, axis=1))
+
+    @property
+    def pose(self) -> Pose:
+        """The camera on the floor plane."""
+        return self.camera.planar
 
     @property
     def view(self) -> Bytes:

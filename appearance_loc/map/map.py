@@ -18,20 +18,20 @@ from appearance_loc.panorama.grid import STRIP, StripGrid
 from appearance_loc.settings.mapping import MappingSettings
 
 MOST_KEYFRAMES = 200_000  # 16 km of driving at the default spacing
+REACH = 2.2  # metres from the drive that views are synthesized for
+VIEWPOINT_SPACING = 0.35  # metres
+COVERED = 0.5  # metres around a viewpoint
 
 # One row of a map's self-test: a keyframe, localized with those around it hidden from the search.
 TRIAL = np.dtype(
     [
         ("keyframe", "<i8"),
-        ("gap", "<f8"),  # metres to the nearest keyframe that was not hidden
         ("error", "<f8", (3,)),  # x, y (m) and yaw (rad) of the best match
         ("covariance", "<f8", (3, 3)),  # what alignment claimed for that error
         ("interpolation_error", "<f8", (2,)),  # x and y before parallax
         ("support", "<f8"),  # how much of the map's view agreed with the frame, from 0 to 1
-        ("bits", "<f8"),  # the description length that the match saved
         ("rival", "<i8"),  # the keyframe of the best match with the whole place hidden, or -1
         ("rival_support", "<f8"),
-        ("rival_bits", "<f8"),
         ("impostor_support", "<f8"),  # of the best match for the frame turned upside down
     ]
 )
@@ -42,12 +42,14 @@ class Map:
     """Keyframes, their eigenspaces, and the camera that they were made with.
 
     Attributes:
+        drives: The names of the recordings that it was made from, oldest first.
         trials: Structured, of dtype `TRIAL`. Status and covariance are calibrated from them.
         notes: What mapping found, as lines for the user.
     """
 
     calibration: Calibration
     settings: MappingSettings
+    drives: tuple[str, ...]
     keyframes: tuple[Keyframe, ...]
     regions: tuple[Region, ...]
     trials: Floats = field(default_factory=lambda: np.zeros(0, TRIAL))
@@ -63,15 +65,53 @@ class Map:
     def mask(self) -> ViewMask:
         return ViewMask(self.grid, self.calibration.mask)
 
-    def keyframes_within(self, pose: Pose, metres: float) -> Integers:
-        return np.array(self._tree.query_ball_point(pose[:2], metres), int)
-
-    def nearest_keyframe(self, pose: Pose) -> int:
-        return int(self._tree.query(pose[:2])[1])
+    @cached_property
+    def viewpoints(self) -> Floats:
+        """(n, 2) the positions that the eigenspaces have a view from."""
+        return np.concatenate([each.positions[: each.own] for each in self.regions])
 
     @cached_property
-    def _tree(self) -> cKDTree:
+    def drawn_from(self) -> Integers:
+        """(n,) the keyframe of each viewpoint."""
+        return np.concatenate([each.keyframes[: each.own] for each in self.regions])
+
+    @cached_property
+    def region_of(self) -> Integers:
+        """(n,) the region of each viewpoint."""
+        return np.repeat(np.arange(len(self.regions)), np.diff(self.first_viewpoints))
+
+    @cached_property
+    def first_viewpoints(self) -> Integers:
+        """(regions + 1,) where each region's own begin among `viewpoints`."""
+        return np.cumsum([0, *(each.own for each in self.regions)])
+
+    def viewpoints_of(self, regions: Integers) -> Integers:
+        return np.concatenate(
+            [np.arange(*self.first_viewpoints[each : each + 2]) for each in regions]
+        )
+
+    def covers(self, pose: Pose, margin: float = 0.0) -> bool:
+        """Whether frames are expected to match there, or anywhere within `margin` metres."""
+        return bool(self._viewpoint_tree.query(pose[:2])[0] < COVERED + margin)
+
+    def keyframes_within(self, pose: Pose, metres: float) -> Integers:
+        return np.array(self._keyframe_tree.query_ball_point(pose[:2], metres), int)
+
+    def regions_within(self, pose: Pose, metres: float) -> Integers:
+        near = self._viewpoint_tree.query_ball_point(pose[:2], metres)
+        return np.unique(self.region_of[near])
+
+    def keyframe_for(self, pose: Pose) -> int:
+        """The one that the nearest viewpoint is drawn from. A nearer one may be behind a wall."""
+        return int(self.drawn_from[self._viewpoint_tree.query(pose[:2])[1]])
+
+    @cached_property
+    def _keyframe_tree(self) -> cKDTree:
         return cKDTree(self.poses[:, :2])
+
+    @cached_property
+    def _viewpoint_tree(self) -> cKDTree:
+        return cKDTree(self.viewpoints)
 
 
 def describe(map: Map) -> list[str]:

@@ -9,34 +9,44 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.subspace.orthonormal import orthonormalized
 
+LEVELS = 127  # of an image that is stored in bytes, to each side of zero
+
 
 @dataclass(frozen=True)
 class Region:
-    """The eigenspace of neighbouring keyframes' descriptors, all turned to heading zero.
+    """The eigenspace of the views from neighbouring viewpoints, all turned to heading zero.
 
     Attributes:
-        members: (n,) keyframe numbers. The first `own` belong here; the others are guests.
-        basis: (1 + axes, rows / 4, columns / 4, 2) float16: the mean, then the eigenimages.
-        coefficients: (n, axes).
+        positions: (n, 2) of the viewpoints. The first `own` belong here; the others are guests
+            from just beyond the border.
+        keyframes: (n,) the number of the keyframe that each view was drawn from.
+        basis: (1 + axes, rows / 4, columns / 4, 2) int8: the mean, then the eigenimages.
+        coefficients: (n, 1 + axes) float16. A view is its coefficients times `basis` / LEVELS.
     """
 
-    members: Integers
+    positions: Floats
+    keyframes: Integers
     own: int
-    basis: Floats
+    basis: Integers
     coefficients: Floats
 
-    def spanning(self) -> Floats:
-        """The basis as float32. Moving the bits by hand is four times faster than `astype`."""
-        bits = (self.basis.view(np.int16).astype(np.int32) << 13) & ~np.int32(0b111 << 28)
-        return bits.view(np.float32) * np.float32(2.0**112)
+    @classmethod
+    def pack(
+        cls, positions: Floats, keyframes: Integers, own: int, basis: Floats, coefficients: Floats
+    ) -> Region:
+        """From the mean and the unit eigenimages, and (n, axes) coefficients about the mean."""
+        length = np.linalg.norm(basis[0]) + 1e-9
+        levels = np.rint(LEVELS * np.concatenate([basis[:1] / length, basis[1:]]))
+        coefficients = np.insert(coefficients, 0, length, axis=1).astype(np.float16)
+        return cls(positions, keyframes, own, levels.astype(np.int8), coefficients)
 
     def unit_space(self, spanning: Floats | None = None) -> tuple[Floats, Floats]:
         """The same space with the mean as one more axis, since light and crowds rescale a view.
 
-        Returns (k, pixels) orthonormal axes, and the members as (n, k) unit vectors. `spanning`
+        Returns (k, pixels) orthonormal axes, and the views as (n, k) unit vectors. `spanning`
         stands in for the basis: its first k images, through any linear filter.
         """
-        spanning = self.spanning() if spanning is None else spanning
+        spanning = self.basis.astype(np.float32) if spanning is None else spanning
         coordinates, axes = orthonormalized(spanning.reshape(len(spanning), -1))
-        views = coordinates[0] + self.coefficients[:, : len(axes) - 1] @ coordinates[1:]
+        views = self.coefficients[:, : len(axes)].astype(np.float32) @ coordinates
         return axes, views / np.sqrt(np.einsum("nk,nk->n", views, views) + 1e-12)[:, None]

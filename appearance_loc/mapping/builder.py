@@ -38,18 +38,22 @@ def build_map(
     calibration = base.calibration if base else calibrate(drives, settings.camera, STRIP, progress)
     keyframes, notes = list(base.keyframes if base else ()), list((base or calibration).notes)
     mask, first_keyframes = ViewMask(STRIP, calibration.mask), []
+    names = (*(base.drives if base else ()), *(drive.name for drive in drives))
 
-    for drive in drives:
+    for number, drive in enumerate(drives, len(names) - len(drives)):
         strips = read_strips(drive, calibration, mask, mapping, progress)
         strips = settle_poses(strips, calibration, settings.camera.check_poses)
         chosen = choose_keyframes(strips, keyframes, mask, mapping.keyframe_spacing)
         first_keyframes.append(len(keyframes))
-        keyframes += learn_keyframes(strips, chosen, mask, mapping.robust_learning, progress)
+        first_id = max((keyframe.source.id + 1 for keyframe in keyframes), default=0)
+        keyframes += learn_keyframes(
+            strips, chosen, number, first_id, mask, mapping.robust_learning, progress
+        )
         notes += strips.notes
 
     _require_motion(drives, keyframes, mapping.keyframe_spacing)
     regions = learn_regions(keyframes, mask, mapping, progress)
-    map = Map(calibration, mapping, tuple(keyframes), regions)
+    map = Map(calibration, mapping, names, tuple(keyframes), regions)
     map = dataclasses.replace(map, trials=self_test(map, progress))
     notes += compare_drives(map, drives, first_keyframes, settings.camera.check_poses, progress)
     return dataclasses.replace(map, notes=tuple(dict.fromkeys(notes)))

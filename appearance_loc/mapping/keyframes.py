@@ -10,13 +10,13 @@ from scipy.spatial import cKDTree
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.errors import InputError
-from appearance_loc.geometry import Pose
-from appearance_loc.map.keyframe import Keyframe
+from appearance_loc.geometry import Pose3D
+from appearance_loc.map.keyframe import Keyframe, Source
 from appearance_loc.map.map import MOST_KEYFRAMES
 from appearance_loc.mapping.people import without_people
-from appearance_loc.mapping.ranges import LONGEST_BASELINE, choose_neighbours, learn_ranges
 from appearance_loc.mapping.strips import MAX_LIGHTS, OTHER_LIGHT, Strips, change_of_light, shading
 from appearance_loc.panorama.appearance import Appearance, ViewMask
+from appearance_loc.panorama.ranges import LONGEST_BASELINE, choose_neighbours, learn_ranges
 from appearance_loc.parallel import Progress, in_parallel
 
 CACHED_VIEWS = 64
@@ -52,7 +52,13 @@ def choose_keyframes(
 
 
 def learn_keyframes(
-    strips: Strips, chosen: Integers, mask: ViewMask, robust: bool, progress: Progress
+    strips: Strips,
+    chosen: Integers,
+    drive: int,
+    first_id: int,
+    mask: ViewMask,
+    robust: bool,
+    progress: Progress,
 ) -> list[Keyframe]:
     """The `chosen` strips, each with its ranges and, if `robust`, without its people."""
     positions = strips.poses[:, :2]
@@ -63,17 +69,19 @@ def learn_keyframes(
         return Appearance(strips.pixels[number], mask)
 
     def keyframe(number: int) -> Keyframe:
-        pose, own = Pose(*strips.poses[number].tolist()), view(number)
+        camera, own = Pose3D(*strips.poses[number].tolist()), view(number)
+        _, stamp, odometry = strips.sources[number]
+        source = Source(first_id + int(number), drive, stamp, odometry)
         near = np.sort(tree.query_ball_point(positions[number], LONGEST_BASELINE))
         near = near[choose_neighbours(positions[near] - positions[number])]
         strip, outliers = own.grey, np.zeros_like(mask.descriptor)
         if not len(near):
-            return Keyframe.pack(pose, strip, np.zeros(outliers.shape), outliers)
+            return Keyframe.pack(source, camera, strip, np.zeros(outliers.shape), outliers)
         neighbours = [view(each) for each in near]
-        offsets = [pose.motion_to(Pose(*strips.poses[each])) for each in near]
+        offsets = [camera.motion_to(Pose3D(*strips.poses[each])) for each in near]
         levels, motions = learn_ranges(own, neighbours, offsets)
         if robust and not strips.from_pause[number]:
             strip, levels, outliers = without_people(own, neighbours, motions, levels)
-        return Keyframe.pack(pose, strip, levels, outliers)
+        return Keyframe.pack(source, camera, strip, levels, outliers)
 
     return list(progress(in_parallel(keyframe, chosen), "Learning ranges", len(chosen)))

@@ -1,60 +1,76 @@
-"""A map's keyframes, regions and trials as flat arrays, and back with every value checked."""
+"""A map's keyframes, regions and trials as flat arrays, and back with every value checked.
+
+The limits here belong to the format. They do not follow the constants that maps are built with.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.errors import InputError
-from appearance_loc.geometry import Pose
-from appearance_loc.map.keyframe import LEVELS, MOST_VIEW_BYTES, STEPS_PER_LEVEL, Keyframe, is_view
+from appearance_loc.geometry import Pose, Pose3D
+from appearance_loc.map.keyframe import Keyframe, Source, is_view
 from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
 from appearance_loc.map.region import Region
-from appearance_loc.mapping.regions import BORDER_KEYFRAMES, REGION_SIZE
-from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
-from appearance_loc.panorama.grid import STRIP
-from appearance_loc.settings.mapping import MOST_AXES
 
-ROWS, COLUMNS = STRIP.shrunk(DESCRIPTOR_SHRINK).shape
+ROWS, COLUMNS = 20, 64
+SOURCE = np.dtype([("id", "<i8"), ("drive", "<i8"), ("stamp", "<f8"), ("odometry", "<f8", (3,))])
 # The type of one row of each array.
 LAYOUT: dict[str, np.dtype] = {
-    "poses": np.dtype(("<f8", (3,))),
+    "cameras": np.dtype(("<f8", (6,))),
+    "sources": SOURCE,
     "view_sizes": np.dtype("<u4"),
     "views": np.dtype("u1"),
     "ranges": np.dtype(("u1", (ROWS, COLUMNS))),
     "outliers": np.dtype(("u1", (ROWS, COLUMNS // 8))),
-    "region_sizes": np.dtype(("<u4", (3,))),  # members, own members, axes
-    "members": np.dtype("<u4"),
-    "bases": np.dtype(("<f2", (ROWS, COLUMNS, 2))),
-    "coefficients": np.dtype("<f4"),
+    "region_sizes": np.dtype(("<u4", (3,))),  # viewpoints, own viewpoints, axes
+    "viewpoints": np.dtype(("<f8", (2,))),
+    "drawn_from": np.dtype("<u4"),
+    "bases": np.dtype(("i1", (ROWS, COLUMNS, 2))),
+    "coefficients": np.dtype("<f2"),
     "trials": TRIAL,
 }
-LARGEST_COORDINATE, LARGEST_COEFFICIENT = 1e9, 1e3
+MOST_VIEW_BYTES, MOST_RANGE_STEPS = 2**15, 127
+MOST_REGIONS, MOST_VIEWPOINTS, MOST_AXES = 200_000, 1024, 128  # of a map; of a region
+LARGEST_COORDINATE, LARGEST_COEFFICIENT = 1e9, 1e4
 
 Reader = Callable[[str, int], Floats]  # an array by its name, refused if it has more rows
 
 
 def to_arrays(map: Map) -> dict[str, Floats]:
-    keyframes, regions = map.keyframes, map.regions
+    keyframes = map.keyframes
     values = {
-        "poses": map.poses,
+        "cameras": [each.camera for each in keyframes],
+        "sources": [_source_row(each.source) for each in keyframes],
         "view_sizes": [len(each.jpeg) for each in keyframes],
         "views": np.concatenate([each.jpeg for each in keyframes]),
         "ranges": [each.range_steps for each in keyframes],
         "outliers": [each.outlier_bits for each in keyframes],
-        "region_sizes": [(len(each.members), each.own, len(each.basis) - 1) for each in regions],
-        "members": np.concatenate([each.members for each in regions]),
-        "bases": np.concatenate([each.basis for each in regions]),
-        "coefficients": np.concatenate([each.coefficients.ravel() for each in regions]),
+        **region_arrays(map.regions),
         "trials": map.trials,
     }
     return {name: np.asarray(values[name], row.base) for name, row in LAYOUT.items()}
 
 
-def from_arrays(read: Reader) -> tuple[tuple[Keyframe, ...], tuple[Region, ...], Floats]:
-    keyframes = _keyframes(read)
+def region_arrays(regions: Sequence[Region]) -> dict[str, Floats]:
+    sizes = [(len(each.positions), each.own, len(each.basis) - 1) for each in regions]
+    return {
+        "region_sizes": np.array(sizes),
+        "viewpoints": np.concatenate([each.positions for each in regions]),
+        "drawn_from": np.concatenate([each.keyframes for each in regions]),
+        "bases": np.concatenate([each.basis for each in regions]),
+        "coefficients": np.concatenate([each.coefficients.ravel() for each in regions]),
+    }
+
+
+def from_arrays(
+    read: Reader, drives: int
+) -> tuple[tuple[Keyframe, ...], tuple[Region, ...], Floats]:
+    keyframes = _keyframes(read, drives)
     return keyframes, _regions(read, len(keyframes)), _trials(read, len(keyframes))
 
 
@@ -63,71 +79,82 @@ def require(sound: object, part: str) -> None:
         raise InputError(f"it is damaged in its {part}")
 
 
-def _keyframes(read: Reader) -> tuple[Keyframe, ...]:
-    poses = read("poses", MOST_KEYFRAMES)
-    require(len(poses) and _bounded(poses, LARGEST_COORDINATE), "poses")
-    sizes, ranges, outliers = (
-        _exactly(read, name, len(poses)) for name in ("view_sizes", "ranges", "outliers")
-    )
-    require(ranges.max() < LEVELS * STEPS_PER_LEVEL, "ranges")
-    require(sizes.max() <= MOST_VIEW_BYTES, "views")
-    views = _parts(read, "views", sizes)
-    require(all(map(is_view, views)), "views")
-    return tuple(map(Keyframe, map(Pose._make, poses.tolist()), views, ranges, outliers))
-
-
-def _regions(read: Reader, keyframes: int) -> tuple[Region, ...]:
-    counts, owns, axes = read("region_sizes", 2 * keyframes // REGION_SIZE + 1).astype(int).T
-    sound = (
-        (owns >= 1)
-        & (owns <= counts)
-        & (counts <= REGION_SIZE + BORDER_KEYFRAMES)
-        & (axes <= MOST_AXES)
-    )
-    require(len(sound) and sound.all(), "regions")
-    regions = tuple(
-        Region(
-            members.astype(int), int(own), basis, coefficients.reshape(len(members), len(basis) - 1)
-        )
-        for members, own, basis, coefficients in zip(
-            _parts(read, "members", counts),
-            owns,
-            _parts(read, "bases", axes + 1),
-            _parts(read, "coefficients", counts * axes),
-            strict=True,
-        )
-    )
-    owned = np.concatenate([each.members[: each.own] for each in regions])
-    require(np.array_equal(np.sort(owned), np.arange(keyframes)), "regions")
-    for each in regions:
-        require(each.members.max() < keyframes, "regions")
-        require(
-            all(_bounded(part, LARGEST_COEFFICIENT) for part in (each.basis, each.coefficients)),
-            "eigenspaces",
-        )
-    return regions
-
-
-def _trials(read: Reader, keyframes: int) -> Floats:
-    trials = read("trials", keyframes)
-    require(all(_bounded(trials[name], LARGEST_COORDINATE) for name in TRIAL.names or ()), "trials")
-    numbers = np.concatenate([trials["keyframe"], trials["rival"][trials["rival"] != -1]])
-    require(np.all((numbers >= 0) & (numbers < keyframes)), "trials")
-    require(np.all(np.linalg.eigvalsh(trials["covariance"]) > 0), "trials")
-    return trials
-
-
-def _exactly(read: Reader, name: str, rows: int) -> Floats:
+def exactly(read: Reader, name: str, rows: int) -> Floats:
     array = read(name, rows)
     require(len(array) == rows, name)
     return array
 
 
-def _parts(read: Reader, name: str, sizes: Integers) -> list[Floats]:
+def parts(read: Reader, name: str, sizes: Integers) -> list[Floats]:
     ends = np.cumsum(sizes, dtype=np.int64)
-    return np.split(_exactly(read, name, int(ends[-1])), ends[:-1])
+    return np.split(exactly(read, name, int(ends[-1])), ends[:-1])
 
 
-def _bounded(values: Floats, limit: float) -> bool:
+def region_sizes(read: Reader) -> tuple[Integers, Integers, Integers]:
+    """Each region's viewpoints, own viewpoints and axes."""
+    counts, owns, axes = read("region_sizes", MOST_REGIONS).astype(int).T
+    sound = (owns >= 1) & (owns <= counts) & (counts <= MOST_VIEWPOINTS) & (axes <= MOST_AXES)
+    require(len(sound) and sound.all(), "regions")
+    return counts, owns, axes
+
+
+def bounded(values: Floats, limit: float) -> bool:
     """False for NaN too."""
     return bool(np.all(np.abs(values) < limit))
+
+
+def _keyframes(read: Reader, drives: int) -> tuple[Keyframe, ...]:
+    cameras = read("cameras", MOST_KEYFRAMES)
+    require(len(cameras) and bounded(cameras, LARGEST_COORDINATE), "cameras")
+    sources, sizes, ranges, outliers = (
+        exactly(read, name, len(cameras))
+        for name in ("sources", "view_sizes", "ranges", "outliers")
+    )
+    require(len(np.unique(sources["id"])) == len(sources), "sources")
+    require(np.all((sources["drive"] >= 0) & (sources["drive"] < drives)), "sources")
+    require(ranges.max() <= MOST_RANGE_STEPS, "ranges")
+    require(sizes.max() <= MOST_VIEW_BYTES, "views")
+    views = parts(read, "views", sizes)
+    require(all(map(is_view, views)), "views")
+    poses = map(Pose3D._make, cameras.tolist())
+    return tuple(map(Keyframe, map(_source, sources.tolist()), poses, views, ranges, outliers))
+
+
+def _source_row(source: Source) -> tuple[int, int, float, tuple[float, ...]]:
+    stamp = math.nan if source.stamp is None else source.stamp
+    return source.id, source.drive, stamp, source.odometry or (math.nan,) * 3
+
+
+def _source(row: tuple[int, int, float, Floats]) -> Source:
+    id, drive, stamp, odometry = row
+    known = Pose(*odometry.tolist()) if np.isfinite(odometry).all() else None
+    return Source(id, drive, stamp if math.isfinite(stamp) else None, known)
+
+
+def _regions(read: Reader, keyframes: int) -> tuple[Region, ...]:
+    counts, owns, axes = region_sizes(read)
+    regions = tuple(
+        Region(positions, sources.astype(int), int(own), basis, flat.reshape(-1, len(basis)))
+        for positions, sources, own, basis, flat in zip(
+            parts(read, "viewpoints", counts),
+            parts(read, "drawn_from", counts),
+            owns,
+            parts(read, "bases", axes + 1),
+            parts(read, "coefficients", counts * (axes + 1)),
+            strict=True,
+        )
+    )
+    for each in regions:
+        require(each.keyframes.max() < keyframes, "regions")
+        require(bounded(each.positions, LARGEST_COORDINATE), "viewpoints")
+        require(bounded(each.coefficients, LARGEST_COEFFICIENT), "eigenspaces")
+    return regions
+
+
+def _trials(read: Reader, keyframes: int) -> Floats:
+    trials = read("trials", keyframes)
+    require(all(bounded(trials[name], LARGEST_COORDINATE) for name in TRIAL.names or ()), "trials")
+    numbers = np.concatenate([trials["keyframe"], trials["rival"][trials["rival"] != -1]])
+    require(np.all((numbers >= 0) & (numbers < keyframes)), "trials")
+    require(np.all(np.linalg.eigvalsh(trials["covariance"]) > 0), "trials")
+    return trials

@@ -9,6 +9,7 @@ import dataclasses
 import json
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,13 @@ from appearance_loc.camera.calibration import Calibration
 from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
 from appearance_loc.map.map import Map
-from appearance_loc.mapping.map_arrays import LAYOUT, from_arrays, require, to_arrays
+from appearance_loc.mapping import format_1
+from appearance_loc.mapping.map_arrays import LAYOUT, Reader, from_arrays, require, to_arrays
+from appearance_loc.mapping.self_test import FEWEST_TRIALS, self_test
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.settings import Settings
 
-FORMAT, VERSION = "appearance_loc map", 1
+FORMAT, VERSION = "appearance_loc map", 2
 HEADER = "header.json"
 MOST_HEADER_BYTES, MOST_UNPACKED_BYTES = 2**20, 2**31
 CHUNK = 2**22
@@ -47,6 +50,7 @@ def save_map(map: Map, path: Path) -> None:
         "strip": dataclasses.asdict(map.grid),
         "calibration": map.calibration.to_dict(),
         "settings": Settings(mapping=map.settings).values("mapping"),
+        "drives": map.drives,
         "notes": map.notes,
     }
     with written_atomically(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -84,16 +88,28 @@ def _read(archive: zipfile.ZipFile) -> Map:
         raise InputError(
             f"it unpacks to {unpacked >> 20} MB, over the limit of {MOST_UNPACKED_BYTES >> 20} MB"
         )
-    calibration, notes = Calibration.from_dict(header["calibration"]), header["notes"]
+    calibration = Calibration.from_dict(header["calibration"])
     require(
         header["strip"] == dataclasses.asdict(STRIP) and calibration.mask.shape == STRIP.shape,
         "strip",
     )
-    require(isinstance(notes, list) and all(isinstance(note, str) for note in notes), "notes")
     require(isinstance(header["settings"], dict), "settings")
     settings = Settings.from_values(header["settings"]).mapping
-    keyframes, regions, trials = from_arrays(lambda name, rows: _array(archive, name, rows))
-    return Map(calibration, settings, keyframes, regions, trials, tuple(notes))
+    read: Reader = partial(_array, archive, LAYOUT)
+    if header["version"] == 1:
+        read = format_1.migrated(partial(_array, archive, format_1.LAYOUT))
+        header["drives"] = format_1.DRIVES
+    drives, notes = _texts(header, "drives"), _texts(header, "notes")
+    map = Map(calibration, settings, drives, *from_arrays(read, len(drives)), notes)
+    if header["version"] == 1:
+        map = dataclasses.replace(map, trials=self_test(map, most=FEWEST_TRIALS))
+    return map
+
+
+def _texts(header: dict[str, Any], name: str) -> tuple[str, ...]:
+    texts = header[name]
+    require(isinstance(texts, list) and all(isinstance(text, str) for text in texts), name)
+    return tuple(texts)
 
 
 def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
@@ -111,8 +127,10 @@ def _header(archive: zipfile.ZipFile) -> dict[str, Any]:
     return header
 
 
-def _array(archive: zipfile.ZipFile, name: str, most_rows: int) -> Floats:
-    row = LAYOUT[name]
+def _array(
+    archive: zipfile.ZipFile, layout: dict[str, np.dtype], name: str, most_rows: int
+) -> Floats:
+    row = layout[name]
     return _unpacked(archive, name, most_rows * row.itemsize).view(row.base).reshape(-1, *row.shape)
 
 

@@ -8,11 +8,10 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.map.keyframe import inverse_range
-from appearance_loc.panorama.alignment import rays
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import BLACK_LEVEL, enlarged, halved, neighbourhood_mean
-from appearance_loc.panorama.projection import seen
+from appearance_loc.panorama.projection import points_of, seen
+from appearance_loc.panorama.ranges import inverse_range
 
 FEWEST_WITNESSES = 3
 LARGEST_DIFFERENCE = 0.2  # of log brightness; a thin bright line out of place counts no more
@@ -46,8 +45,7 @@ def _witnesses(
 ) -> Floats:
     """(neighbours, rows, columns) log brightness, at the view's pose and exposure, or NaN."""
     grid = view.mask.grid
-    ranges = enlarged(inverse_range(levels), DESCRIPTOR_SHRINK)
-    points = np.concatenate([rays(grid), ranges[None]]).reshape(4, -1)
+    points = points_of(grid, inverse_range(levels))
     warped = np.empty((len(neighbours), view.grey.size), np.float32)
     for row, other, motion in zip(warped, neighbours, motions, strict=True):
         strip = np.where(other.mask.fine, other.grey + BLACK_LEVEL, np.nan)

@@ -1,4 +1,4 @@
-"""Multiple eigenspaces: one for each cluster of keyframes, so that none grows with the map."""
+"""Multiple eigenspaces: one for each cluster of viewpoints, so that none grows with the map."""
 
 from __future__ import annotations
 
@@ -7,26 +7,41 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.geometry import Pose3D
 from appearance_loc.map.keyframe import Keyframe
 from appearance_loc.map.region import Region
+from appearance_loc.mapping.viewpoints import choose_viewpoints
 from appearance_loc.panorama.appearance import Appearance, ViewMask
-from appearance_loc.panorama.filters import turned
+from appearance_loc.panorama.filters import halved, turned
+from appearance_loc.panorama.synthesis import synthesize
 from appearance_loc.parallel import Progress, in_parallel
 from appearance_loc.settings.mapping import MappingSettings
 from appearance_loc.subspace import EMPCA, RobustPCA
 
-REGION_SIZE = 48  # keyframes
-# A region also learns the keyframes just beyond its border, so that no seam shows there.
-BORDER_KEYFRAMES, BORDER_WIDTH = 24, 0.5
+REGION_SIZE = 64  # viewpoints
+# A region also learns the views just beyond its border, so that no seam shows there.
+BORDER_VIEWS, BORDER_WIDTH = 32, 0.5
 
 
 def learn_regions(
     keyframes: Sequence[Keyframe], mask: ViewMask, settings: MappingSettings, progress: Progress
 ) -> tuple[Region, ...]:
-    groups = cluster(np.array([keyframe.pose[:2] for keyframe in keyframes]))
-    learnt = in_parallel(lambda group: learn_region(*group, keyframes, mask, settings), groups)
-    return tuple(progress(learnt, "Learning eigenspaces", len(groups)))
+    positions, sources = choose_viewpoints(keyframes, mask)
+
+    def region(group: tuple[Integers, int]) -> Region:
+        members, own = group
+        views = {each: Appearance(keyframes[each].view, mask) for each in set(sources[members])}
+        drawn = [
+            _drawn(keyframes[sources[each]], views[sources[each]], positions[each])
+            for each in members
+        ]
+        descriptors, missing = map(np.array, zip(*drawn, strict=True))
+        space = _eigenspace(descriptors, missing, settings)
+        return Region.pack(positions[members], sources[members], own, *space)
+
+    groups = cluster(positions)
+    return tuple(progress(in_parallel(region, groups), "Learning eigenspaces", len(groups)))
 
 
 def cluster(positions: Floats) -> list[tuple[Integers, int]]:
@@ -37,33 +52,9 @@ def cluster(positions: Floats) -> list[tuple[Integers, int]]:
             np.concatenate(tree.query_ball_point(positions[own], BORDER_WIDTH)), own
         )
         distances = cKDTree(positions[own]).query(positions[near])[0]
-        guests = near[np.argsort(distances, kind="stable")[:BORDER_KEYFRAMES]]
+        guests = near[np.argsort(distances, kind="stable")[:BORDER_VIEWS]]
         groups.append((np.concatenate([own, guests]), len(own)))
     return groups
-
-
-def learn_region(
-    members: Integers,
-    own: int,
-    keyframes: Sequence[Keyframe],
-    mask: ViewMask,
-    settings: MappingSettings,
-) -> Region:
-    chosen = [keyframes[member] for member in members]
-    descriptors = np.array(
-        [Appearance(each.view, mask).descriptor(each.pose.yaw) for each in chosen]
-    )
-    shape = descriptors.shape[1:]
-    samples = descriptors.reshape(len(chosen), -1)
-    space: RobustPCA | EMPCA
-    if settings.robust_learning:
-        missing = np.array([turned(each.outliers, each.pose.yaw) > 0.5 for each in chosen])
-        space = RobustPCA(settings.axes, image_shape=(shape[0], 2 * shape[1]))
-        space.fit(samples, missing=missing.repeat(2, axis=2).reshape(samples.shape))
-    else:
-        space = EMPCA(settings.axes).fit(samples)
-    basis = np.vstack([space.mean_, space.components_]).reshape(-1, *shape)
-    return Region(members, own, basis.astype(np.float16), space.coefficients_.astype(np.float32))
 
 
 def _split(positions: Floats, members: Integers) -> list[Integers]:
@@ -75,3 +66,30 @@ def _split(positions: Floats, members: Integers) -> list[Integers]:
     ordered = members[np.argsort(positions[members, axis], kind="stable")]
     cut = len(members) * (parts // 2) // parts
     return _split(positions, ordered[:cut]) + _split(positions, ordered[cut:])
+
+
+def _drawn(keyframe: Keyframe, view: Appearance, position: Floats) -> tuple[Floats, Mask]:
+    """The descriptor at `position` and heading zero, and its pixels that the keyframe lacks."""
+    yaw = keyframe.pose.yaw
+    if tuple(position) == keyframe.pose[:2]:
+        return view.descriptor(yaw), turned(keyframe.outliers, yaw) > 0.5
+    camera = keyframe.camera.motion_to(Pose3D(position[0], position[1], yaw))
+    grey, known = synthesize(view, keyframe.inverse_ranges, camera)
+    unknown = halved(halved((view.mask.fine & ~known).astype(np.float32)))
+    return Appearance(grey, view.mask).descriptor(yaw), turned(unknown, yaw) > 0.25
+
+
+def _eigenspace(
+    descriptors: Floats, missing: Mask, settings: MappingSettings
+) -> tuple[Floats, Floats]:
+    """The (1 + axes, rows, columns, 2) mean and eigenimages, and the (n, axes) coefficients."""
+    count, rows, columns, channels = descriptors.shape
+    samples = descriptors.reshape(count, -1)
+    space: RobustPCA | EMPCA
+    if settings.robust_learning:
+        space = RobustPCA(settings.axes, image_shape=(rows, columns * channels))
+        space.fit(samples, missing=missing.repeat(channels, axis=2).reshape(samples.shape))
+    else:
+        space = EMPCA(settings.axes).fit(samples)
+    basis = np.vstack([space.mean_, space.components_])
+    return basis.reshape(-1, rows, columns, channels), space.coefficients_

@@ -14,17 +14,17 @@ from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose, difference, wrap_angle
 from appearance_loc.localization.candidates import Window
-from appearance_loc.localization.confidence import NEAR_MISS
+from appearance_loc.localization.error_model import NEAR_MISS
 from appearance_loc.localization.localizer import DEFAULTS, Localizer
 from appearance_loc.localization.match import same_place
 from appearance_loc.localization.matcher import Matcher
-from appearance_loc.map.map import TRIAL, Map
+from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.parallel import Progress, silently
 
 HELD_OUT = 0.25  # metres around the frame: about as far as a robot strays from its path
-WHOLE_PLACE = 2.0  # metres
-TRIALS, TRIAL_EVERY = 120, 20  # at least; keyframes, in a large map
+WHOLE_PLACE = 3.0  # metres
+FEWEST_TRIALS, TRIAL_EVERY = 120, 20  # the latter in keyframes, for a large map
 
 
 SAMPLES = 16
@@ -32,10 +32,10 @@ SAMPLES = 16
 FEWEST_MISPLACED, MISPLACED_PER_PLACED = 3, 3
 
 
-def self_test(map: Map, progress: Progress = silently) -> Floats:
+def self_test(map: Map, progress: Progress = silently, most: int = MOST_KEYFRAMES) -> Floats:
     """Rows of `TRIAL`, spread evenly over the keyframes."""
     matcher, total = Matcher(map, DEFAULTS), len(map.keyframes)
-    count = min(max(TRIALS, total // TRIAL_EVERY), total)
+    count = min(max(FEWEST_TRIALS, total // TRIAL_EVERY), total, most)
     numbers = progress((each * total // count for each in range(count)), "Testing the map", count)
     rows = [row for number in numbers if (row := _trial(map, matcher, number))]
     return np.array(rows, TRIAL)
@@ -52,23 +52,24 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     if not (matches := others.matches(live)):
         return None
     if not same_place(matches[0].pose, truth):
-        at_home = others.matches(live, Window(truth, HELD_OUT, 0.0))
-        matches += [each for each in at_home if each.bits < matches[0].bits]  # outshone by a twin
+        at_home = others.matches(live, Window(map.keyframes[number].camera, HELD_OUT, 0.0))
+        matches += [
+            each for each in at_home if each.support < matches[0].support
+        ]  # outshone by a twin
     # Twins are the tracker's business. The errors wanted here are those of the right place.
     best = next((each for each in matches if same_place(each.pose, truth)), matches[0])
+    best = matcher.refiner.polish(best)
     elsewhere = matcher.without(place).matches(live)
     rival = next((each for each in elsewhere if not same_place(each.pose, truth, NEAR_MISS)), None)
     impostors = matcher.matches(_upside_down(live))
     return (
         number,
-        np.delete(np.hypot(*(map.poses[:, :2] - truth[:2]).T), held_out).min(),
         difference(truth, best.pose),
         best.covariance,
         difference(truth, best.interpolated)[:2],
-        best.support.score,
-        best.bits,
-        *((rival.keyframe, rival.support.score, rival.bits) if rival else (-1, 0.0, 0.0)),
-        max((each.support.score for each in impostors), default=0.0),
+        best.support,
+        *((rival.reference.keyframe, rival.support) if rival else (-1, 0.0)),
+        max((each.support for each in impostors), default=0.0),
     )
 
 
@@ -131,10 +132,10 @@ def _recognized(earlier: Localizer, drive: Drive) -> Iterator[tuple[Frame, Pose,
         if frame.pose is None:
             continue
         try:
-            matches = earlier.matcher.matches(earlier.look(frame))
+            matches = earlier.matcher.matches(earlier.camera.look(frame))
         except UnreadableImageError:
             continue
-        mount = earlier.mount(frame)
-        convincing = filter(earlier.confidence.is_sufficient, matches)
-        if found := [earlier.measure(match, mount)[0] for match in convincing]:
+        mount = earlier.camera.mount(frame)
+        convincing = [each for each in matches if each.support > earlier.likelihood.convincing]
+        if found := [earlier.measure(each).pose.compose(mount.inverse()) for each in convincing]:
             yield frame, frame.pose, found

@@ -36,7 +36,7 @@ LIGHT_AXES = 8
 FRAMES_PER_AXIS = 5
 
 
-class Source(NamedTuple):
+class FrameInfo(NamedTuple):
     """A frame without its image."""
 
     name: str
@@ -57,7 +57,7 @@ class Strips:
 
     pixels: Bytes
     poses: Floats
-    sources: Sequence[Source]
+    sources: Sequence[FrameInfo]
     from_pause: Sequence[bool]
     notes: Sequence[str]
 
@@ -75,11 +75,11 @@ def read_strips(
     thinned = stops(_posed(frames, calibration, skipped), settings.keyframe_spacing)
     unwrapper = Unwrapper(calibration.camera, mask.grid)
     unwrap = partial(_strips_of, unwrapper, mask, settings.robust_learning)
-    kept: list[tuple[Pose, Source, bool]] = []
+    kept: list[tuple[Pose, FrameInfo, bool]] = []
     with tempfile.TemporaryFile() as spool:
         for stop, strips, faults in in_parallel(unwrap, thinned):
             skipped.update(faults)
-            source = Source(stop.frames[0].name, stop.frames[0].stamp, stop.frames[0].odometry)
+            source = FrameInfo(stop.frames[0].name, stop.frames[0].stamp, stop.frames[0].odometry)
             for strip in strips:
                 spool.write(np.rint(strip).astype(np.uint8).tobytes())
                 kept.append((stop.pose, source, len(stop.frames) > 1))

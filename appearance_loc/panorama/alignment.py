@@ -3,37 +3,30 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
-from appearance_loc.compiled import ZERO, add_products, add_scaled, dot, kernel, solved
+from appearance_loc.compiled import ONE, ZERO, add_products, add_scaled, dot, kernel, solved
+from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.grid import StripGrid
-from appearance_loc.panorama.projection import seen_with_jacobian
+from appearance_loc.panorama.projection import as_motion, rays, seen_with_jacobian
 
 CELL = 4  # points along a cell's side; people hide whole cells, so cells are weighed, not points
 POINTS = CELL**2
 FAINT_CELL = np.float32(0.05 * POINTS)  # squared contrast of noise alone
-
-
 SECTORS = 24  # parts of the horizon whose errors count as independent
-CHANCE_BITS = 0.1  # per point; what a cell saves by chance, and so the price of calling it a match
-WEIGHT_EXPONENT = 4  # a cell's weight is its correlation to this power
+# A cell's weight is its correlation to this power, over the variance of its residuals.
+WEIGHT_EXPONENT = 4
+LEAST_VARIANCE = np.float32(0.05)  # of the contrast's; no cell is better than this
 # Gauss-Newton's steps fall short on noisy slopes; lengthening them saves a third of the rounds.
 STRIDE = 1.5
 SETTLED = 0.03  # pixels that a step moves things one metre away
-# How strongly x, y, yaw, roll and pitch are pulled toward the start.
-FREE = np.array([1.0, 1.0, 1.0, 1e3, 1e3])
-ROTATION_ONLY = np.array([1e12, 1e12, 1.0, 1e3, 1e3])
-
-
-@cache
-def rays(grid: StripGrid, stride: int = 1) -> Floats:
-    """(3, rows, columns) directions of every `stride`th pixel, with level parts of length one."""
-    x, y, z = grid.directions()[::stride, ::stride].transpose(2, 0, 1)
-    return np.ascontiguousarray(np.stack([x, y, z]) / np.hypot(x, y), np.float32)
+# How strongly x, y, yaw, z, roll and pitch are pulled toward the start.
+FREE = np.array([1.0, 1.0, 1.0, 1e2, 1e3, 1e3])
+ROTATION_ONLY = np.array([1e12, 1e12, 1.0, 1e12, 1e3, 1e3])
 
 
 @dataclass(frozen=True)
@@ -44,12 +37,14 @@ class DepthPoints:
         grid: That of the strips which it is aligned to.
         points: (4, POINTS * cells), as `projection` takes them, in the order of `values`.
         values: (POINTS, cells) local contrast.
-        around: (cells,) where each cell begins, as a share of the strip's width.
+        numbers: (cells,) each one's place among all cells of its view, row by row.
+        around: (cells,) where each one begins, as a share of the strip's width.
     """
 
     grid: StripGrid
     points: Floats
     values: Floats
+    numbers: Integers
     around: Floats
 
     @classmethod
@@ -63,7 +58,24 @@ class DepthPoints:
         corners = _textured_cells(values)
         points = np.concatenate([rays(grid, stride), inverse_ranges[None], values[None]])
         chosen = _in_cells(points.reshape(5, -1), corners, columns)
-        return cls(grid, chosen[:4], chosen[4].reshape(POINTS, -1), corners % columns / columns)
+        top, left = np.divmod(corners, columns)
+        numbers = (top // CELL * columns + left) // CELL
+        return cls(grid, chosen[:4], chosen[4].reshape(POINTS, -1), numbers, left / columns)
+
+    def joined(self, others: Sequence[tuple[DepthPoints, Pose3D]]) -> DepthPoints:
+        """With the cells of other views, each given with its camera in this view's frame."""
+        if not others:
+            return self
+        points, around = [self.points], [self.around]
+        for other, camera in others:
+            points.append(camera.matrix().astype(np.float32) @ other.points)
+            around.append((other.around - camera.yaw / math.tau) % 1)
+        by_cell = np.concatenate([each.reshape(4, POINTS, -1) for each in points], axis=2)
+        values = np.hstack([self.values, *(other.values for other, _ in others)])
+        numbers = np.hstack([self.numbers, *(other.numbers for other, _ in others)])
+        return DepthPoints(
+            self.grid, by_cell.reshape(4, -1), values, numbers, np.concatenate(around)
+        )
 
 
 @kernel
@@ -96,38 +108,35 @@ def _in_cells(images: Floats, corners: Integers, columns: int) -> Floats:
 
 @dataclass(frozen=True)
 class Alignment:
-    """A motion, and how well the strip agrees with the reference there.
+    """A pose, and how well the strip agrees with the reference there.
 
     Attributes:
-        motion: (5,) x, y, yaw, roll and pitch of the strip's camera in the view's frame.
-        bits: The description length that the view saves on the strip.
+        camera: The strip's, in the view's frame.
         agreement: (cells,) each cell's correlation with the strip, from 0 to 1.
         covariance: (3, 3) of x, y and yaw, from how much the sectors disagree on them.
         settled: Whether the steps had died down by the last round.
     """
 
-    motion: Floats
-    bits: float
+    camera: Pose3D
     agreement: Floats
     covariance: Floats
     settled: bool
 
 
 def align(
-    reference: DepthPoints, contrast: Floats, start: Floats, rounds: int, prior: Floats = FREE
+    reference: DepthPoints, contrast: Floats, start: Pose3D, rounds: int, prior: Floats = FREE
 ) -> Alignment:
-    """Reweighted Gauss-Newton from the (5,) motion `start`, on (rows, columns) local contrast."""
-    start = np.asarray(start, np.float32)
-    motion = start.copy()
+    """Reweighted Gauss-Newton from the camera pose `start`, on (rows, columns) local contrast."""
+    motion, first = as_motion(start), as_motion(start)
     for _ in range(rounds):
         sampled = seen_with_jacobian(contrast, reference.grid.top, reference.points, motion)
         agreement = _agreement(sampled, reference.values)
         hessian, gradients = _normal_equations(sampled, reference.values, agreement, prior)
-        length = _step(motion, start, hessian, gradients, prior)
+        length = _step(motion, first, hessian, gradients, prior)
         if settled := length < SETTLED * reference.grid.step:
             break
     covariance = _covariance(hessian, gradients, prior, reference.around)
-    return Alignment(motion, _bits_saved(agreement), agreement, covariance, settled)
+    return Alignment(Pose3D(*motion.tolist()), agreement, covariance, settled)
 
 
 @kernel
@@ -150,15 +159,16 @@ def _agreement(sampled: Floats, expected: Floats) -> Floats:
 def _normal_equations(
     sampled: Floats, expected: Floats, agreement: Floats, prior: Floats
 ) -> tuple[Floats, Floats]:
-    """The lower half of the (5, 5) normal matrix, and the (5, cells) gradients."""
+    """The lower half of the (6, 6) normal matrix, and the (6, cells) gradients."""
     cells = len(agreement)
-    planes, gradients = sampled.reshape(6, POINTS, cells), np.zeros((5, cells), np.float32)
+    planes, gradients = sampled.reshape(7, POINTS, cells), np.zeros((6, cells), np.float32)
     weights, residuals = agreement.copy(), expected.copy()
     for cell in range(cells):
-        weights[cell] **= WEIGHT_EXPONENT
+        variance = ONE - agreement[cell] ** 2 + LEAST_VARIANCE
+        weights[cell] = agreement[cell] ** WEIGHT_EXPONENT / variance
     add_scaled(residuals.reshape(POINTS * cells), sampled[0], -1.0)
-    hessian = np.zeros((5, 5))
-    for axis in range(5):
+    hessian = np.zeros((6, 6))
+    for axis in range(6):
         weighted = np.zeros((POINTS, cells), np.float32)
         for point in range(POINTS):
             add_products(weighted[point], weights, planes[1 + axis, point])
@@ -174,13 +184,13 @@ def _step(
     motion: Floats, start: Floats, hessian: Floats, gradients: Floats, prior: Floats
 ) -> float:
     """Move `motion` in place. Returns the step's length."""
-    gradient = np.empty(5)
-    for axis in range(5):
+    gradient = np.empty(6)
+    for axis in range(6):
         gradient[axis] = prior[axis] * (start[axis] - motion[axis])
         for cell in range(gradients.shape[1]):
             gradient[axis] += gradients[axis, cell]
     step, squared = solved(hessian, gradient), 0.0
-    for axis in range(5):
+    for axis in range(6):
         motion[axis] += STRIDE * step[axis]
         squared += step[axis] ** 2
     return math.sqrt(squared)
@@ -189,22 +199,14 @@ def _step(
 @kernel
 def _covariance(hessian: Floats, gradients: Floats, prior: Floats, around: Floats) -> Floats:
     """(3, 3): the scatter of the steps that each sector, and each prior, would take alone."""
-    votes, covariance = np.zeros((SECTORS + 5, 5)), np.zeros((3, 3))
-    for axis in range(5):
+    votes, covariance = np.zeros((SECTORS + 6, 6)), np.zeros((3, 3))
+    for axis in range(6):
         votes[SECTORS + axis, axis] = math.sqrt(prior[axis])
         for cell in range(len(around)):
-            votes[int(around[cell] * SECTORS), axis] += gradients[axis, cell]
+            votes[int(around[cell] * SECTORS) % SECTORS, axis] += gradients[axis, cell]
     for voter in range(len(votes)):
         step = solved(hessian, votes[voter])
         for row in range(3):
             for column in range(3):
                 covariance[row, column] += step[row] * step[column]
     return covariance
-
-
-@kernel
-def _bits_saved(agreement: Floats) -> float:
-    bits = 0.0
-    for correlation in agreement:
-        bits += max(-0.5 * np.log2(1.0 - correlation**2) - CHANCE_BITS, 0.0)
-    return bits * POINTS

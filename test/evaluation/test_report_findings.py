@@ -11,7 +11,7 @@ from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.spots import place, weak_spots
 from appearance_loc.evaluation.report.verdict import judge
-from appearance_loc.geometry import Pose
+from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.localization.estimate import Estimate, Status
 
 
@@ -19,7 +19,7 @@ from appearance_loc.localization.estimate import Estimate, Status
 def map():
     """The small map, with trials that found nothing wrong and that a test may edit."""
     trials = small_map().trials.copy()
-    trials["error"], trials["rival_bits"] = 0.01, 0
+    trials["error"], trials["rival_support"] = 0.01, 0
     trials["support"] = np.median(trials["support"])
     clear = [replace(each, outlier_bits=0 * each.outlier_bits) for each in small_map().keyframes]
     return replace(small_map(), trials=trials, keyframes=tuple(clear))
@@ -57,7 +57,7 @@ def test_neighbouring_errors_make_one_spot_where_they_are(map):
 
 
 def test_a_look_alike_is_named(map):
-    map.trials["rival"][5], map.trials["rival_bits"][5] = 90, map.trials["bits"][5]
+    map.trials["rival"][5], map.trials["rival_support"][5] = 90, map.trials["support"][5]
     (spot,) = findings(map)[1]
     assert place(map.poses[90, :2]) in spot.problem
 
@@ -67,7 +67,8 @@ def test_a_gap_is_found_even_on_a_straight_line(map, origin):
     along = 0.1 * np.arange(len(map.keyframes))
     along[40:] += 2
     moved = (
-        replace(k, pose=Pose(origin + x, origin)) for k, x in zip(map.keyframes, along, strict=True)
+        replace(k, camera=Pose3D(origin + x, origin))
+        for k, x in zip(map.keyframes, along, strict=True)
     )
     (spot,) = findings(replace(map, keyframes=tuple(moved)))[1]
     assert "gap of 2.1 m" in spot.problem

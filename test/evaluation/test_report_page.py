@@ -45,7 +45,7 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
 def test_a_large_site_without_trials_gets_a_small_page_with_close_ups(tmp_path):
     map = small_map()
     site = [
-        replace(each, pose=each.pose._replace(x=each.pose.x + 500_000 + 15 * copy))
+        replace(each, camera=each.camera._replace(x=each.pose.x + 500_000 + 15 * copy))
         for copy in range(40)
         for each in map.keyframes
     ]

@@ -98,12 +98,37 @@ def test_an_off_centre_turned_camera_gives_the_pose_of_the_base():
     assert abs(wrap_angle(estimates[0].pose.yaw - frames[0].pose.yaw)) < 0.01
 
 
-def test_without_parallax_the_pose_stays_on_the_mapped_path():
-    frames = repeat_frames()[5:40:3]
-    estimates = located(frames, Localizer(small_map(), LocalizationSettings(parallax=False)))
+def test_the_embedding_alone_sees_sideways_and_between_its_viewpoints():
+    frames, medians = repeat_frames()[::2], []
+    for interpolation in (True, False):
+        settings = LocalizationSettings(parallax=False, interpolation=interpolation)
+        estimates = located(frames, Localizer(small_map(), settings))
+        medians.append(np.median(errors(frames, estimates)))
+    assert medians[0] < 0.09 < medians[1] < 0.2
     for estimate in estimates:
-        assert np.hypot(*(small_map().poses - estimate.pose)[:, :2].T).min() < 0.1
-    assert 0.1 < np.median(errors(frames, estimates)) < 0.5
+        assert np.hypot(*(small_map().viewpoints - estimate.pose[:2]).T).min() < 1e-6
+
+
+def test_hypothesize_and_test_is_what_places_a_mostly_hidden_frame():
+    frames = scenarios.hidden(repeat_frames()[::3], 0.7, foreign_frames())
+    plain = Localizer(small_map(), LocalizationSettings(hypothesize_and_test=False))
+    robust, projected = (errors(frames, located(frames, each)) < 0.5 for each in (None, plain))
+    assert robust.mean() > projected.mean() + 0.1
+    assert errors(repeat_frames()[::8], located(repeat_frames()[::8], plain)).max() < 0.05
+
+
+def test_frames_up_to_two_metres_aside_are_placed():
+    frames = list(SimulatedDrive(building(), routes.wide(building())[::3], seed=2).frames())
+    misses = errors(frames, located(frames))
+    assert np.mean(misses < 0.25) >= 0.97
+    assert np.median(misses) < 0.015
+
+
+def test_a_higher_tilted_camera_is_placed():
+    frames = repeat_frames(camera_height=1.25, sway=6, pivot_at_camera=True)[::3]
+    misses = errors(frames, located(frames))
+    assert np.mean(misses < 0.25) >= 0.9
+    assert np.median(misses) < 0.015
 
 
 def test_a_scene_without_parallax_leaves_the_interpolated_pose():

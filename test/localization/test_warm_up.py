@@ -32,7 +32,7 @@ frame = Frame(EncodedImage(pathlib.Path(sys.argv[2]).read_bytes()), odometry=Pos
 for _ in range(3):
     estimate = tracker.update(frame)
     estimate.compare()
-localizer.matcher.partial_matches(localizer.look(frame))
+localizer.matcher.partial_matches(localizer.camera.look(frame))
 print(estimate.status.value, compiled() - ready)
 """
 

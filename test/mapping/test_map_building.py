@@ -2,13 +2,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 from small_world import building, errors, mapped, repeat_frames, small_map, statuses, tour_frames
 
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import DAY, EVENING, SimulatedDrive, routes
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.localizer import Localizer
-from appearance_loc.mapping.regions import BORDER_KEYFRAMES, REGION_SIZE, cluster
+from appearance_loc.mapping.map_file import load_map, save_map
+from appearance_loc.mapping.regions import BORDER_VIEWS, REGION_SIZE, cluster
 from appearance_loc.recordings.images.encoded import EncodedImage
 from benchmarks import scenarios
 
@@ -63,7 +65,7 @@ def test_that_refusal_holds_within_one_command_and_can_be_overruled():
 def test_twins_within_one_region_are_each_interpolated_in_their_own_place():
     twins = tour_frames()[:15], moved(tour_frames()[:15], Pose(20, 0, 0))
     localizer = Localizer(mapped(*twins, check_poses=False))
-    here, there = localizer.search(localizer.look(repeat_frames()[5]))[:2]
+    here, there = localizer.search(localizer.camera.look(repeat_frames()[5]))[:2]
     assert here.pose.distance_to(there.pose) == pytest.approx(20, abs=0.1)
     assert max(each.pose.distance_to(each.interpolated) for each in (here, there)) < 0.6
 
@@ -97,28 +99,42 @@ def test_a_robot_that_never_moves_gives_no_map():
         mapped([tour_frames()[0]] * 8)
 
 
-def test_a_keyframe_takes_under_8_kb():
+def test_a_keyframe_takes_under_10_kb(tmp_path):
+    save_map(small_map(), tmp_path / "site.alm")
+    assert (tmp_path / "site.alm").stat().st_size / len(small_map().keyframes) < 10_000
+
+
+def test_keyframes_keep_their_ids_drives_stamps_and_odometry(short_map, tmp_path):
+    save_map(mapped(tour_frames()[SHORT : SHORT + 10], base=short_map), tmp_path / "site.alm")
+    map = load_map(tmp_path / "site.alm")
+    sources = [keyframe.source for keyframe in map.keyframes]
+    assert map.drives == ("clip", "clip")
+    assert sources[:SHORT] == [keyframe.source for keyframe in short_map.keyframes]
+    assert len({source.id for source in sources}) == SHORT + 10
+    assert sources[-1][1:] == (1, tour_frames()[SHORT + 9].stamp, tour_frames()[SHORT + 9].odometry)
+
+
+def test_viewpoints_span_the_free_floor_and_stay_out_of_walls_and_furniture():
     map = small_map()
-    views = sum(k.jpeg.nbytes + k.range_steps.nbytes + k.outlier_bits.nbytes for k in map.keyframes)
-    spaces = sum(region.basis.nbytes + region.coefficients.nbytes for region in map.regions)
-    assert (views + spaces) / len(map.keyframes) < 8000
+    assert np.mean(building().clearance(map.viewpoints) > 0) > 0.97
+    assert np.mean([map.covers(Pose(*pose)) for pose in routes.wide(building())]) > 0.97
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_every_keyframe_has_one_region_and_no_region_grows_with_the_map(seed):
+def test_every_viewpoint_has_one_region_and_no_region_grows_with_the_map(seed):
     random = np.random.default_rng(seed)
     positions = np.cumsum(random.normal(0, 0.1, (random.integers(1, 3000), 2)), axis=0)
     groups = cluster(positions)
     owned = np.concatenate([members[:own] for members, own in groups])
     assert sorted(owned) == list(range(len(positions)))
-    assert max(len(members) for members, _ in groups) <= REGION_SIZE + BORDER_KEYFRAMES
+    assert max(len(members) for members, _ in groups) <= REGION_SIZE + BORDER_VIEWS
     assert len(groups) == -(-len(positions) // REGION_SIZE)
 
 
 def test_no_seam_shows_between_regions():
     map, localizer = small_map(), Localizer(small_map())
-    owner = {k: n for n, region in enumerate(map.regions) for k in region.members[: region.own]}
-    borders = [k for k in range(len(owner) - 1) if owner[k] != owner[k + 1]]
+    owners = map.region_of[cKDTree(map.viewpoints).query(map.poses[:, :2])[1]]
+    borders = np.flatnonzero(np.diff(owners))
     middles = [Pose(*map.poses[k]).compose(Pose(0.05, 0.2, 1.0)) for k in borders]
     frames = list(SimulatedDrive(building(), np.array(middles)).frames())
     estimates = [localizer.locate(frame) for frame in frames]

@@ -129,14 +129,14 @@ def test_nonsense_under_a_sound_checksum_is_refused_or_harmless(file, name):
         assert np.isfinite([*estimate.pose, *estimate.covariance.ravel()]).all()
 
 
-@pytest.mark.parametrize("key", ["version", "strip", "calibration", "settings", "notes"])
+@pytest.mark.parametrize("key", ["version", "strip", "calibration", "settings", "drives", "notes"])
 @pytest.mark.parametrize("value", [None, -1, "text", [[]], {"x": 1}])
 def test_a_header_of_the_wrong_types_is_refused(file, key, value):
     edit_header(file, **{key: value})
     refusal(file)
 
 
-@pytest.mark.parametrize("name", [HEADER, "poses", "views", "bases"])
+@pytest.mark.parametrize("name", [HEADER, "cameras", "views", "bases"])
 def test_an_entry_that_unpacks_too_large_is_refused_unread(file, name):
     rewrite(file, name, lambda _: bytes(2**24))
     assert "over the limit" in refusal(file)

@@ -12,7 +12,7 @@ from appearance_loc.evaluation import drawing
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import REACH, Health
 from appearance_loc.evaluation.report.spots import Spot
-from appearance_loc.localization.match import CLOSE_RIVAL
+from appearance_loc.localization.likelihood import TWIN
 from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
 
@@ -62,7 +62,7 @@ def look_alikes(health: Health) -> Figure:
     x, y = health.tested[order].T
     dots = axes.scatter(x, y, 22, health.likeness[order], cmap="YlOrRd", vmin=0, vmax=1, zorder=3)
     scale = figure.colorbar(dots, label="best score elsewhere / score here", aspect=30)
-    scale.ax.axhline(CLOSE_RIVAL, color=drawing.INK)
+    scale.ax.axhline(TWIN, color=drawing.INK)
     return figure
 
 

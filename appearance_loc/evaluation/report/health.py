@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial import Delaunay
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.localization.confidence import Confidence
-from appearance_loc.localization.match import CLOSE_RIVAL
+from appearance_loc.localization.error_model import ErrorModel
+from appearance_loc.localization.likelihood import TWIN, Likelihood
 from appearance_loc.map.map import Map
 
 REACH = 0.5  # metres from a keyframe that count as covered
@@ -37,11 +37,11 @@ class Health:
         self.keyframes = map.poses[:, :2]
         self.tested = self.keyframes[trials["keyframe"]]
         self.rivals = self.keyframes[trials["rival"]]
-        confidence = Confidence.from_trials(trials)
-        offsets = trials["error" if confidence.parallax_helps else "interpolation_error"]
+        parallax_helps = ErrorModel.from_trials(trials).parallax_helps
+        offsets = trials["error" if parallax_helps else "interpolation_error"]
         self.errors = np.hypot(offsets[:, 0], offsets[:, 1])
-        self.convincing = trials["support"] > confidence.min_ok_support
-        ratio = trials["rival_bits"] / np.maximum(trials["bits"], 1e-6)
+        self.convincing = trials["support"] > Likelihood.from_trials(trials).convincing
+        ratio = trials["rival_support"] / np.maximum(trials["support"], 1e-6)
         self.likeness = np.where(trials["rival"] >= 0, np.clip(ratio, 0, 1), 0)
 
     @property
@@ -50,7 +50,7 @@ class Health:
 
     @property
     def ambiguous(self) -> Mask:
-        return self.likeness > CLOSE_RIVAL
+        return self.likeness > TWIN
 
     @cached_property
     def hidden(self) -> Floats:

@@ -62,7 +62,7 @@ def eigenimages(map: Map) -> Figure:
 def embeddings(map: Map) -> Figure:
     figure = drawing.new_figure(5)
     for slot, region in enumerate(_some_regions(map), 1):
-        positions = map.poses[region.members, :2]
+        positions = region.positions
         centred = positions - positions.mean(axis=0)
         colours = centred[:, np.ptp(centred, axis=0).argmax()]
         embedding = make_embedding(map.settings.embedding).fit(region.unit_space()[1], centred)
@@ -84,4 +84,4 @@ def _some_regions(map: Map) -> list[Region]:
 
 
 def _title(map: Map, region: Region) -> str:
-    return f"around {place(map.poses[region.members, :2].mean(axis=0))}"
+    return f"around {place(region.positions.mean(axis=0))}"

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from appearance_loc.localization.error_model import ErrorModel
+from appearance_loc.localization.likelihood import Likelihood
 
-from appearance_loc.localization.confidence import Confidence
 from appearance_loc.map.map import TRIAL
 
 CLAIMED = 0.002  # metres and radians
@@ -18,8 +19,8 @@ def trials(error=2 * CLAIMED):
 
 @pytest.mark.parametrize("error", [CLAIMED, 2 * CLAIMED, 0.03])
 def test_the_calibrated_variance_is_that_of_the_errors(error):
-    confidence = Confidence.from_trials(trials(error))
-    variances = confidence.inflation * CLAIMED**2 + confidence.floor
+    model = ErrorModel.from_trials(trials(error))
+    variances = model.inflation * CLAIMED**2 + model.floor
     assert variances == pytest.approx(error**2, rel=0.15)
 
 
@@ -28,21 +29,17 @@ def test_twins_and_a_few_symmetric_places_do_not_spoil_the_rest_of_the_map():
     rows["rival_support"][::2] = 0.8
     rows["error"][::8, 0] = 11.0
     rows["impostor_support"][::50] = 0.8
-    confidence = Confidence.from_trials(rows)
-    assert confidence.min_ok_support < 0.4
-    assert not confidence.floor.any()
+    assert Likelihood.from_trials(rows).convincing < 0.3
+    assert not ErrorModel.from_trials(rows).floor.any()
 
 
 def test_look_alikes_raise_the_bar():
     rows = trials()
-    rows["rival_support"][::20] = 0.27
-    assert (
-        Confidence.from_trials(rows).min_ok_support
-        > Confidence.from_trials(trials()).min_ok_support
-    )
+    rows["rival_support"][::10] = 0.27
+    assert Likelihood.from_trials(rows).convincing > Likelihood.from_trials(trials()).convincing
 
 
 def test_a_map_that_cannot_tell_a_frame_from_nonsense_trusts_nothing():
     rows = trials()
     rows["impostor_support"] = 0.7
-    assert Confidence.from_trials(rows).min_ok_support > 1
+    assert Likelihood.from_trials(rows).convincing > 0.8

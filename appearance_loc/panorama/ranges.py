@@ -1,4 +1,4 @@
-"""A coarse range for each direction of a keyframe, from the parallax against its neighbours."""
+"""A coarse range for each direction of a view, from the parallax against its neighbours."""
 
 from __future__ import annotations
 
@@ -8,29 +8,33 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.compiled import ONE, kernel
-from appearance_loc.geometry import Pose
-from appearance_loc.map.keyframe import LEVELS, inverse_range
-from appearance_loc.panorama.alignment import ROTATION_ONLY, DepthPoints, align, rays
-from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
+from appearance_loc.geometry import Pose3D
+from appearance_loc.panorama.alignment import ROTATION_ONLY, DepthPoints, align
+from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.panorama.filters import enlarged, halved, local_contrast, neighbourhood_mean
 from appearance_loc.panorama.grid import StripGrid
-from appearance_loc.panorama.projection import seen
+from appearance_loc.panorama.projection import points_of, rays, seen
 
-BASELINES = (0.15, 0.15, 0.35, 0.35, 0.7, 0.7)  # metres: short for near things, long for far ones
+LEVELS, NEAREST = 32, 0.4  # of range; metres. Map files depend on both.
+BASELINES = (0.15, 0.2, 0.45, 0.45, 1.0, 1.0)  # metres: short for near things, long for far ones
 SHORTEST_BASELINE, LONGEST_BASELINE = 0.04, 1.25
 WORST_COST = 0.55  # a neighbour that sees something else has no say in the range
-SLOPE_COST, JUMP_COST = 0.03, 0.5  # for each level between adjacent directions, and at most
+SLOPE_COST, JUMP_COST = 0.015, 0.5  # for each level between adjacent directions, and at most
 POLISH_ROUNDS = 2
 PROBE = 0.4  # levels to each side, for the slope
 TYPICAL_RESIDUAL = 0.1  # squared contrast; worse neighbourhoods count for less
 DAMPING = 0.1
-
-
 RUN_UP = 16  # columns that a path around the horizon travels before it counts
 
 
+def inverse_range(level: Floats) -> Floats:
+    """In 1/m, for levels from 0 to LEVELS - 1. They lie closer together in the distance."""
+    share = np.asarray(level, np.float32) / (LEVELS - 1)
+    return (0.25 * share + 0.75 * share * share) / NEAREST
+
+
 def choose_neighbours(offsets: Floats) -> Integers:
-    """Which of the keyframes at (n, 2) `offsets` to compare with: all baselines, all sides."""
+    """Which of the views at (n, 2) `offsets` to compare with: all baselines, all sides."""
     distances = np.hypot(*offsets.T)
     free = np.flatnonzero((distances >= SHORTEST_BASELINE) & (distances <= LONGEST_BASELINE))
     distances = distances[free]
@@ -45,23 +49,24 @@ def choose_neighbours(offsets: Floats) -> Integers:
 
 
 def learn_ranges(
-    view: Appearance, neighbours: Sequence[Appearance], poses: Sequence[Pose]
+    view: Appearance, neighbours: Sequence[Appearance], cameras: Sequence[Pose3D]
 ) -> tuple[Floats, Floats]:
-    """The (rows / 4, columns / 4) range levels, and the (neighbours, 5) motions that fit them.
+    """The (rows / 4, columns / 4) range levels, and the (neighbours, 6) motions that fit them.
 
-    `poses` are the neighbours' in the view's frame. A degree of tilt or a few centimetres of
+    `cameras` are the neighbours' in the view's frame. A degree of tilt or a few centimetres of
     error in them would spoil the ranges, so a rough sweep first serves to correct them.
     """
     grid = view.mask.grid
-    given = np.array([(*pose, 0, 0) for pose in poses], np.float32)
+    given = np.array(cameras, np.float32)
     small = [_smallest(each) for each in (view, *neighbours)]
     rough = _sweep(small[0], small[1:], given, grid.shrunk(4), level_step=2)
     reference = DepthPoints.of(
         view.coarse, grid.shrunk(2), enlarged(inverse_range(rough), 2), view.mask.coarse
     )
-    pairs = zip(neighbours, given, strict=True)
+    pairs = zip(neighbours, cameras, strict=True)
     motions = np.array(
-        [align(reference, other.coarse, start, 3, ROTATION_ONLY).motion for other, start in pairs]
+        [align(reference, other.coarse, start, 3, ROTATION_ONLY).camera for other, start in pairs],
+        np.float32,
     )
     levels = _sweep(view.coarse, [other.coarse for other in neighbours], motions, grid.shrunk(2), 1)
     for _ in range(POLISH_ROUNDS):
@@ -74,8 +79,7 @@ def _polished(
 ) -> Floats:
     """One Gauss-Newton step at full resolution, since a sweep's answers cling to its levels."""
     grid = view.mask.grid
-    nearer = [inverse_range(enlarged(levels, DESCRIPTOR_SHRINK) + step) for step in (-PROBE, PROBE)]
-    points = [np.concatenate([rays(grid), each[None]]).reshape(4, -1) for each in nearer]
+    points = [points_of(grid, inverse_range(levels + step)) for step in (-PROBE, PROBE)]
     gradient, hessian = np.zeros((2, *grid.shape), np.float32)
     for other, motion in zip(neighbours, motions, strict=True):
         far, near = (

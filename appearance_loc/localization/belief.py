@@ -1,0 +1,141 @@
+"""The filter: a log-probability for each track, and one for "somewhere unmapped".
+
+All evidence is in nats, against the frame showing no mapped place.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from appearance_loc.localization.likelihood import Likelihood
+from appearance_loc.localization.match import Match, same_place
+from appearance_loc.localization.support import Support
+from appearance_loc.localization.track import Measurement, Track
+from appearance_loc.map.map import Map
+
+# Priors.
+NEW_PLACE = -1.6  # that the camera is at a search's match, against nowhere
+HINT = 6.0  # that it is where the user says, against all else
+NO_JUMP = -20.0  # that it left a confirmed track, although the images ran on unbroken
+
+# Evidence.
+MOST_CREDIT = 9.0  # an unmapped place may be an exact copy, however long it goes on matching
+OUTSHONE = -5.5  # the most that it costs to match worse than another place does
+AS_GOOD, FAR_WORSE = 0.9, 0.65  # shares of the best support, between which that cost sets in
+NO_MATCH = -1.0  # for a track on the map
+HALVING_OFFSET = 1.5  # metres from its keyframe, at which the right place's support has halved
+INDEPENDENT = 5.0  # metres between frames whose evidence is independent
+POOLED_FRAMES, POOLED_SHARE = 5, 0.8  # pooling also lifts a wrong place, so it counts for less
+
+# Decisions, as log-odds against everything else together.
+SURE, CONFIRMED = math.log(100), 6.5
+MOST_TRACKS = 6
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """What one frame leaves of the tracks.
+
+    Attributes:
+        log_odds: Of the leader, against everything else.
+        rivals: The other tracks that are not ruled out.
+        outshone: Whether another place matched the frame far better than the leader.
+    """
+
+    leader: Track
+    log_odds: float
+    rivals: tuple[Track, ...]
+    outshone: bool
+
+
+class Belief:
+    """Starts with no tracks, sure to be nowhere."""
+
+    def __init__(self, map: Map, likelihood: Likelihood) -> None:
+        self.tracks: list[Track] = []
+        self._map, self._likelihood = map, likelihood
+        self._nowhere = 0.0
+
+    @property
+    def settled(self) -> bool:
+        """Whether one track is left, and not even the best match elsewhere would unsettle it."""
+        if len(self.tracks) != 1:
+            return False
+        return self.tracks[0].log_weight - (self._nowhere + NEW_PLACE + MOST_CREDIT) > SURE
+
+    def allow_jump(self, log_probability: float) -> None:
+        """The camera may have left its tracks."""
+        heaviest = max((track.log_weight for track in self.tracks), default=-math.inf)
+        self._nowhere = max(self._nowhere, heaviest + log_probability)
+
+    def add_match(self, measurement: Measurement) -> None:
+        self.tracks.append(Track.starting_at(measurement, self._nowhere + NEW_PLACE))
+
+    def add_hint(self, track: Track) -> None:
+        heaviest = max([self._nowhere, *(each.log_weight for each in self.tracks)])
+        self.tracks.append(replace(track, log_weight=heaviest + HINT, vouched_for=True))
+
+    def update(self, metres: float, best: Match | None) -> Posterior | None:
+        """Weigh the frame whose best match is `best`, `metres` on from the last one.
+
+        A frame counts in full for its own posterior. The next ones inherit only the share that
+        the distance makes independent, so a parked robot grows no surer by looking longer.
+        """
+        share, weighed = min(metres / INDEPENDENT, 1.0), []
+        for track in self.tracks:
+            credit, penalty = self._credit(track), self._penalty(track, best)
+            log_weight = track.log_weight + share * (credit + penalty)
+            inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
+            weighed.append((track.log_weight + credit + penalty, inherited))
+        if not weighed:
+            return None
+        (top, leader), *others = _distinct(weighed)
+        log_odds = top - float(np.logaddexp.reduce([self._nowhere, *(each for each, _ in others)]))
+        if log_odds > CONFIRMED and leader.match:
+            leader = replace(leader, log_weight=0.0, credit=0.0, vouched_for=True)
+            self.tracks, self._nowhere = [leader], NO_JUMP
+        else:
+            alive = [
+                each for weight, each in others if weight > top - CONFIRMED or each.vouched_for
+            ]
+            self.tracks = [leader, *alive][:MOST_TRACKS]
+        rivals = tuple(track for weight, track in others if weight > top - SURE)
+        return Posterior(leader, log_odds, rivals, self._penalty(leader, best) < -SURE)
+
+    def _credit(self, track: Track) -> float:
+        """For matching better than an unmapped look-alike would."""
+        if track.match is None:
+            return 0.0
+        support = track.support
+        if len(track.supports) >= POOLED_FRAMES and support < self._likelihood.clear:
+            support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)
+        return min(self._likelihood.log_ratio(support), MOST_CREDIT - track.credit)
+
+    def _penalty(self, track: Track, best: Match | None) -> float:
+        """For matching worse than this frame's light and crowd allow, as `best` shows them."""
+        if track.match is None and track.supports and not self._map.covers(track.pose):
+            return 0.0
+        if best is None:
+            return NO_MATCH
+        relative = track.support / max(best.support, 1e-9)
+        if track.match is not None:
+            relative *= max(
+                (HALVING_OFFSET + track.match.offset) / (HALVING_OFFSET + best.offset), 1
+            )
+        shortfall = np.interp(relative, (FAR_WORSE, AS_GOOD), (1, 0))
+        telling = np.interp(
+            best.support, (self._likelihood.chance, self._likelihood.look_alike), (0, 1)
+        )
+        return float(OUTSHONE * shortfall * telling) + NO_MATCH * (track.match is None)
+
+
+def _distinct(weighed: list[tuple[float, Track]]) -> list[tuple[float, Track]]:
+    """The heaviest track of each place, heaviest first."""
+    kept: list[tuple[float, Track]] = []
+    for weight, track in sorted(weighed, key=lambda each: (-each[0], -each[1].support)):
+        if not any(same_place(track.pose, other.pose) for _, other in kept):
+            kept.append((weight, track))
+    return kept

@@ -1,0 +1,105 @@
+"""The covariance of a match's pose, calibrated from the map's self-test."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from appearance_loc.arrays import Floats
+from appearance_loc.geometry import Pose
+from appearance_loc.localization.match import Match
+
+NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing about precision
+# Alignment's own covariance is up to this much too small. Errors beyond lie in the map's poses.
+MOST_INFLATION = 10.0
+# The self-test stays on the path, so it cannot measure these two standard errors.
+RANGE_ERROR = 0.006  # of the offset from the keyframe
+SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
+TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
+CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
+
+
+@dataclass(frozen=True)
+class ErrorModel:
+    """The errors of one map's matches.
+
+    Attributes:
+        typical_support: That of the trials. Variances grow as a match's falls below it.
+        inflation: (3,) factors for alignment's variances of x, y and yaw.
+        floor: (3,) variances that alignment does not know of.
+        interpolation: The variance of an interpolated position.
+        parallax_helps: Whether parallax placed the trials better than interpolation did.
+    """
+
+    typical_support: float = 1.0
+    inflation: Floats = field(default_factory=lambda: np.full(3, MOST_INFLATION))
+    floor: Floats = field(default_factory=lambda: np.zeros(3))
+    interpolation: float = 4 * SIDEWAYS_ERROR**2
+    parallax_helps: bool = True
+
+    @classmethod
+    def from_trials(cls, trials: Floats) -> ErrorModel:
+        trials = trials[(np.hypot(*trials["error"][:, :2].T) < NEAR_MISS) & (trials["support"] > 0)]
+        if not len(trials):
+            return cls()
+        typical = float(np.median(trials["support"]))
+        refined = np.sum(trials["error"][:, :2] ** 2, axis=1)
+        interpolated = np.sum(trials["interpolation_error"] ** 2, axis=1)
+        claimed = trials["covariance"] * _weakness(trials["support"], typical)[:, None, None]
+        return cls(
+            typical,
+            *_inflation_and_floor(trials["error"], claimed),
+            interpolation=np.percentile(interpolated, 95) / CHI2_XY + SIDEWAYS_ERROR**2,
+            parallax_helps=bool(np.median(refined) <= np.median(interpolated)),
+        )
+
+    def covariance(self, match: Match) -> Floats:
+        """(3, 3) of the pose that parallax gave."""
+        scales = np.sqrt(_weakness(match.support, self.typical_support) * self.inflation)
+        ranges = (RANGE_ERROR * match.offset) ** 2
+        return match.covariance * scales * scales[:, None] + np.diag(
+            self.floor + np.array([ranges, ranges, 0])
+        )
+
+    def refines(self, covariance: Floats) -> bool:
+        """Whether parallax, with that covariance, says more than interpolation."""
+        return self.parallax_helps and position_variance(covariance) < self.interpolation
+
+    def measurement(self, match: Match, parallax: bool) -> tuple[Pose, Floats]:
+        """The camera's pose and its (3, 3) covariance."""
+        covariance = self.covariance(match)
+        if parallax and self.refines(covariance):
+            return match.pose, covariance
+        variances = self.interpolation, self.interpolation, covariance[2, 2]
+        return match.interpolated, np.diag(variances)
+
+
+def position_variance(covariance: Floats) -> float:
+    """Along the ellipse's long axis."""
+    (xx, xy), (_, yy) = covariance[:2, :2].tolist()
+    return (xx + yy) / 2 + math.hypot((xx - yy) / 2, xy)
+
+
+def radius(covariance: Floats) -> float:
+    """Metres: half the long axis of the 95% ellipse."""
+    return math.sqrt(CHI2_XY * position_variance(covariance))
+
+
+def _weakness(support: ArrayLike, typical: float) -> Floats:
+    """The factor by which variances grow when less of the view agrees than usual."""
+    return typical / np.minimum(np.maximum(support, 0.01), typical)
+
+
+def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Floats]:
+    """Those that give the errors' 95th percentile."""
+    xy = errors[:, :2]
+    surprise = np.sum(xy * np.linalg.solve(claimed[:, :2, :2], xy[..., None])[..., 0], axis=1)
+    surprises = np.column_stack([surprise, errors[:, 2] ** 2 / claimed[:, 2, 2]])
+    squares = np.column_stack([np.sum(xy**2, axis=1), errors[:, 2] ** 2])
+    needed, variance = np.percentile([surprises, squares], 95, axis=1) / (CHI2_XY, CHI2_YAW)
+    inflation = needed.clip(1, MOST_INFLATION)
+    floor = variance * np.maximum(1 - inflation / np.maximum(needed, 1), 0)
+    return inflation[[0, 0, 1]], floor[[0, 0, 1]]

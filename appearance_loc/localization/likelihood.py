@@ -1,0 +1,76 @@
+"""What a match's support says about its place, calibrated from the map's self-test."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from appearance_loc.arrays import Floats
+from appearance_loc.localization.candidates import TIGHT_REACH
+from appearance_loc.localization.error_model import NEAR_MISS
+
+# A hidden place has a twin if another one gets this share of its support. Twins are told apart as
+# rivals, and must not raise the bar for every other place.
+TWIN = 0.6
+# An unmapped place may look more like the map than any mapped one does. These bound what a
+# look-alike is expected to reach, as shares of the typical support.
+LEAST_LOOK_ALIKE, MOST_LOOK_ALIKE = 0.24, 0.42
+CHANCE = 0.6  # of the best wrong place's support
+CONVINCING = 1.3  # times the look-alikes' support
+CONVINCING_NATS = 6.3  # the log-likelihood ratio there: enough for a single frame to be ok
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """The supports that matches get in one map.
+
+    Attributes:
+        typical: The right place's, under the light of the mapping drive.
+        wrong: The best wrong place's, typically.
+        look_alike: What one in twenty of the best wrong places reaches.
+    """
+
+    typical: float = 1.0
+    wrong: float = 1.0
+    look_alike: float = 2.0
+
+    @classmethod
+    def from_trials(cls, trials: Floats) -> Likelihood:
+        """A map without trials, or one that fits nonsense as well as its frames, trusts nothing."""
+        if not len(trials) or not (typical := float(np.median(trials["support"]))):
+            return cls()
+        rivals = np.where(
+            trials["rival_support"] < TWIN * trials["support"], trials["rival_support"], 0
+        )
+        impostors = trials["impostor_support"]
+        bounds = LEAST_LOOK_ALIKE * typical, MOST_LOOK_ALIKE * typical
+        look_alike = max(np.clip(np.percentile(rivals, 95), *bounds), np.percentile(impostors, 90))
+        return cls(typical, float(np.median(np.maximum(rivals, impostors))), float(look_alike))
+
+    @property
+    def chance(self) -> float:
+        """What alignment from an arbitrary pose seldom reaches."""
+        return CHANCE * self.wrong
+
+    @property
+    def convincing(self) -> float:
+        """The support from which a single frame without rivals is ok."""
+        return CONVINCING * self.look_alike
+
+    @property
+    def clear(self) -> float:
+        """The support beyond which only a twin of the place could match as well."""
+        return (self.convincing + self.typical) / 2
+
+    def least_within(self, reach: float) -> float:
+        """The support that a match needs if its place was predicted to within `reach` metres."""
+        return float(np.interp(reach, (TIGHT_REACH, NEAR_MISS), (self.chance, self.look_alike)))
+
+    def log_ratio(self, support: float) -> float:
+        """Nats for "this is the place" over "this is somewhere unmapped".
+
+        It is never negative: in a crowd or at night, the right place matches as poorly as any.
+        """
+        nats = CONVINCING_NATS * (support / self.look_alike - 1) / (CONVINCING - 1)
+        return float(np.logaddexp(0, nats))

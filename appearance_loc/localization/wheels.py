@@ -1,0 +1,72 @@
+"""What the wheels say of the camera's motion."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from appearance_loc.frames import Frame
+from appearance_loc.geometry import Pose
+from appearance_loc.localization.rig import Rig
+from appearance_loc.localization.track import Motion
+from appearance_loc.localization.trail import Trail
+from appearance_loc.settings.localization import LocalizationSettings
+
+ASSUMED_PERIOD = 0.25  # seconds, for frames whose stamps do not tell
+TOP_TURN_RATE = 2.5  # rad/s
+YAW_DRIFT_PER_METRE = 0.5  # radians, times odometry_drift
+BIAS_SHARE = 0.3  # of odometry_drift, that stays the same from step to step
+CREEP = 0.005  # metres and radians per root second, even while standing still
+RESET_SPEED = 3.0  # times max_speed; a faster step means that the odometry was reset
+LONGEST_STEP = 100.0  # metres
+
+
+class Wheels:
+    """Keeps the time, and the odometry of the camera's mount since that last broke off.
+
+    Attributes:
+        time: Seconds. It always rises, even where the stamps do not.
+        stamps_stuck: Whether the last frame had the stamp of the one before.
+    """
+
+    def __init__(self, settings: LocalizationSettings) -> None:
+        self.trail, self.time, self.stamps_stuck = Trail(), 0.0, False
+        self._settings = settings
+        self._stamp: float | None = None
+
+    def advance(self, frame: Frame, mount: Pose, rig: Rig) -> Motion:
+        """The camera's expected motion since the last frame."""
+        seconds = self._seconds_to(frame.stamp)
+        self.time += seconds
+        self._record(frame.odometry, mount, seconds)
+        step = self.trail.motion(self.time - seconds - rig.delay, self.time - rig.delay)
+        if step is None:
+            # Top speed is two standard errors.
+            sigma = min(self._settings.max_speed * seconds, LONGEST_STEP) / 2
+            sigmas = np.array([sigma, sigma, min(TOP_TURN_RATE * seconds / 2, math.pi)])
+            return Motion(Pose(), sigmas**2, 1.0, seconds, measured=False)
+        distance, drift = math.hypot(step.x, step.y), self._settings.odometry_drift
+        turn = abs(step.yaw) + YAW_DRIFT_PER_METRE * distance
+        variances = (drift * np.array([distance, distance, turn])) ** 2 + CREEP**2 * seconds
+        turned = Pose(yaw=-rig.turn).compose(step).compose(Pose(yaw=rig.turn))
+        return Motion(turned, variances, BIAS_SHARE * drift, seconds)
+
+    def _seconds_to(self, stamp: float | None) -> float:
+        before, self._stamp = self._stamp, stamp
+        self.stamps_stuck = stamp is not None and stamp == before
+        if stamp is None or before is None or not 1e-4 < abs(stamp - before) < 1e6:
+            return ASSUMED_PERIOD
+        return abs(stamp - before)
+
+    def _record(self, odometry: Pose | None, mount: Pose, seconds: float) -> None:
+        if odometry is None or not all(abs(each) < 1e9 for each in odometry):
+            self.trail.clear()
+            return
+        pose = odometry.compose(mount)
+        longest = RESET_SPEED * self._settings.max_speed * max(seconds, ASSUMED_PERIOD)
+        if len(self.trail) and abs(complex(*pose[:2]) - self.trail.places[-1]) > min(
+            longest, LONGEST_STEP
+        ):
+            self.trail.clear()
+        self.trail.add(self.time, pose)

@@ -1,0 +1,53 @@
+"""Reads a map of format 1 as one of the current format.
+
+Its keyframes become the only viewpoints, so it reaches as far as it did. Its cameras are level,
+and it is one drive without stamps or odometry. Its self-test scored matches in another way, so
+the loader runs that again.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from appearance_loc.arrays import Floats
+from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL
+from appearance_loc.map.region import Region
+from appearance_loc.mapping import map_arrays
+from appearance_loc.mapping.map_arrays import COLUMNS, ROWS, Reader, bounded, parts, require
+
+DRIVES = ["unnamed"]
+# Where it differs from the current layout.
+LAYOUT = map_arrays.LAYOUT | {
+    "poses": np.dtype(("<f8", (3,))),
+    "members": np.dtype("<u4"),
+    "bases": np.dtype(("<f2", (ROWS, COLUMNS, 2))),
+    "coefficients": np.dtype("<f4"),
+}
+LARGEST_VALUE = 1e3  # in an eigenspace
+
+
+def migrated(read: Reader) -> Reader:
+    poses = read("poses", MOST_KEYFRAMES)
+    sources = np.zeros(len(poses), map_arrays.SOURCE)
+    sources["id"], sources["stamp"], sources["odometry"] = np.arange(len(poses)), np.nan, np.nan
+    arrays = {"cameras": np.pad(poses, ((0, 0), (0, 3))), "sources": sources}
+    arrays["trials"] = np.zeros(0, TRIAL)
+    arrays |= map_arrays.region_arrays(_regions(read, poses))
+    return lambda name, rows: arrays[name] if name in arrays else read(name, rows)
+
+
+def _regions(read: Reader, poses: Floats) -> list[Region]:
+    counts, owns, axes = map_arrays.region_sizes(read)
+    regions = []
+    for members, own, basis, flat in zip(
+        parts(read, "members", counts),
+        owns,
+        parts(read, "bases", axes + 1),
+        parts(read, "coefficients", counts * axes),
+        strict=True,
+    ):
+        require(members.max() < len(poses), "regions")
+        require(bounded(basis, LARGEST_VALUE) and bounded(flat, LARGEST_VALUE), "eigenspaces")
+        space = basis.astype(np.float32), flat.reshape(len(members), len(basis) - 1)
+        regions.append(Region.pack(poses[members, :2], members, own, *space))
+    return regions
