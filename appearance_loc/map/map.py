@@ -119,10 +119,22 @@ def describe(map: Map) -> list[str]:
     axes, method = map.settings.axes, map.settings.embedding
     facts = [
         ("keyframes", f"{len(map.keyframes)}, over {width:.1f} x {depth:.1f} m"),
+        ("reach", describe_reach(map)),
         ("eigenspaces", f"{len(map.regions)}, of up to {axes} axes, embedded by {method}"),
         ("self-test", _self_test(map)),
     ]
     return [*(f"{name:<12} {fact}" for name, fact in facts), *map.notes]
+
+
+def describe_reach(map: Map) -> str:
+    if len(map.viewpoints) <= len(map.keyframes):
+        return (
+            f"only {COVERED} m around the drive, as in any map of format 1; "
+            f"building it again widens that to {REACH} m of free floor"
+        )
+    cells = np.unique(np.rint(map.viewpoints / VIEWPOINT_SPACING) @ (1, 1j))
+    area = len(cells) * VIEWPOINT_SPACING**2
+    return f"the free floor up to {REACH} m from the drive, about {area:,.0f} square metres"
 
 
 def _self_test(map: Map) -> str:
