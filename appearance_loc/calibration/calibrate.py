@@ -5,36 +5,31 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from appearance_loc.arrays import Mask
 from appearance_loc.calibration.delay import find_delay
 from appearance_loc.calibration.detect import MAX_PICTURES, detect_camera
 from appearance_loc.calibration.finding import Finding
-from appearance_loc.calibration.image_motion import Steps, track_corners
+from appearance_loc.calibration.image_motion import Steps
 from appearance_loc.calibration.lens_fit import (
     check_upright,
     geometry_is_known,
     refine_geometry,
 )
+from appearance_loc.calibration.lever_arm import find_lever_arm
 from appearance_loc.calibration.mount_yaw import check_yaw_sense, find_mount_yaw
 from appearance_loc.calibration.orientation import columns_reversed, oriented, rows_reversed
 from appearance_loc.calibration.pose_motion import PoseSteps
-from appearance_loc.calibration.robot_mask import (
-    compass_turns,
-    edge_persistence,
-    find_robot_pixels,
-    read_mask_file,
-    robot_excess_above,
-    usable_mask,
-)
-from appearance_loc.calibration.sample import DELAYS, ON_TIME, Sample, read_sample
-from appearance_loc.calibration.views import Views
+from appearance_loc.calibration.robot_mask import robot_excess_above, usable_mask
+from appearance_loc.calibration.sample import Sample, read_sample
+from appearance_loc.calibration.stabilizer import STABILIZED, is_stabilized
+from appearance_loc.calibration.tracks import Tracks
+from appearance_loc.calibration.vertical import levelled, sees_whole_sphere
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.camera import Camera
+from appearance_loc.errors import InputError
 from appearance_loc.frames import ArrayImage, Drive
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.panorama.grid import StripGrid
@@ -43,6 +38,8 @@ from appearance_loc.settings.camera import CameraSettings
 
 # Lenses show in wide motions. Over one step, the tracker's own errors would pass for distortion.
 LENS_LAG = 4
+# Tilted further, corners are tracked again in levelled views, where the compass works.
+MAX_TRACKED_TILT = math.radians(5)
 
 
 @np.errstate(invalid="ignore")  # NaN marks unknown poses, and NumPy 1.21 warns of its remainder.
@@ -54,24 +51,31 @@ def calibrate(
 ) -> Calibration:
     """Work out whatever `settings` leave open, from a bounded sample of one camera's drives."""
     sample = read_sample(drives, settings.camera_delay or 0.0, progress)
-    views = Views.of(sample, _first_guess(sample, settings))
-    robot, shape, steps = _from_images(views, settings)
+    tracks, shape, tilt = _geometry(sample, settings)
+    views, steps = tracks.views, Steps.of(tracks.matches, shape.value)
+    if settings.camera_model is None:
+        check_upright(shape.value, tracks.matches, steps)
+    robot = tracks.robot_pixels(steps)
 
-    poses = PoseSteps.of(sample, steps, ON_TIME)
+    delay, poses = _synchronized(sample, steps, settings)
     robot_excess = robot_excess_above(robot, views, shape.value)
     rows = rows_reversed(steps, poses, robot_excess) if shape.known else None
     camera, mirrored, upside_down = oriented(
         shape.value, columns_reversed(steps, poses), rows, settings
     )
-    if mirrored.value != upside_down.value:
-        steps = steps.reversed()
-    delay, mount_yaw = _from_poses(sample, steps, settings)
+    steps = steps.reoriented(shape.value, camera)
+    arm = _lever_arm(sample, steps, poses, settings)
+    if sample.tf_mount is None:
+        poses = poses.at_camera(arm.value, steps)
+    mount_yaw = _mount_yaw(sample, steps, poses, settings)
 
     mask = usable_mask(robot, views, camera, grid)
     findings: dict[str, Finding[Any]] = {
         "elevations": replace(shape, note=camera.summary() + shape.note),
         "mirrored": mirrored,
         "upside_down": upside_down,
+        "camera_up": tilt,
+        "mount_position": arm,
         "mount_yaw": mount_yaw,
         "camera_delay": delay,
         "mask_file": mask,
@@ -79,7 +83,7 @@ def calibrate(
     return Calibration(
         camera,
         mask.value,
-        (sample.tf_mount or Pose())._replace(yaw=mount_yaw.value),
+        Pose(arm.value.real, arm.value.imag, mount_yaw.value),
         sample.tf_mount,
         delay.value,
         notes=tuple(finding.note for finding in findings.values()),
@@ -95,45 +99,62 @@ def _first_guess(sample: Sample, settings: CameraSettings) -> Camera:
     return detect_camera(map(ArrayImage, spread_out), unflipped)
 
 
-def _from_images(
-    views: Views, settings: CameraSettings
-) -> tuple[Mask | None, Finding[Camera], Steps]:
-    """The robot's pixels, the camera's geometry, and its motion. None of this needs poses."""
-    persistent = edge_persistence(views.contrasts)
-    turns = compass_turns(views, persistent)
-    if settings.mask_file:
-        robot: Mask | None = read_mask_file(Path(settings.mask_file), views)
-    else:
-        robot = find_robot_pixels(views, persistent, turns)
-    usable = views.valid if robot is None else views.valid & ~robot
-    shape = Finding(views.camera, "")
-    if not geometry_is_known(views.camera, settings):
-        shape = refine_geometry(
-            views.camera, track_corners(views, usable, turns, LENS_LAG), settings
-        )
-    matches = track_corners(views, usable, turns)
-    steps = Steps.of(matches, shape.value)
-    if settings.camera_model is None:
-        check_upright(shape.value, matches, steps)
-    return robot, shape, steps
+def _geometry(
+    sample: Sample, settings: CameraSettings
+) -> tuple[Tracks, Finding[Camera], Finding[Camera]]:
+    """The tracked corners, the camera that they show, and its tilt. None of this needs poses."""
+    camera = _first_guess(sample, settings)
+    tracks = Tracks.of(sample, camera, settings.mask_file)
+    if sees_whole_sphere(camera):
+        tilt = levelled(camera, tracks.matches, settings)
+        if tilt.value.tilt - camera.tilt > MAX_TRACKED_TILT:
+            camera = tilt.value
+            tracks = Tracks.of(sample, camera, settings.mask_file)
+        elif geometry_is_known(camera, settings):
+            return tracks, Finding(tilt.value, ""), tilt
+    shape = Finding(camera, "")
+    if not geometry_is_known(camera, settings):
+        shape = refine_geometry(camera, tracks.over(LENS_LAG), settings)
+    tilt = levelled(shape.value, tracks.matches, settings)
+    return tracks, replace(shape, value=tilt.value), tilt
 
 
-def _from_poses(
+def _synchronized(
     sample: Sample, steps: Steps, settings: CameraSettings
-) -> tuple[Finding[float], Finding[float]]:
-    """The delay, and then the mount's yaw, which a delay would bias in every bend."""
+) -> tuple[Finding[float], PoseSteps]:
+    """The delay, and the poses' steps at the moments of exposure."""
+    poses = on_time = PoseSteps.of(sample, steps)
     if settings.camera_delay is None:
         delay = find_delay(sample, steps)
-        exposed = int(np.argmin(np.abs(DELAYS - delay.value)))
-    else:
-        delay = Finding(
-            settings.camera_delay, f"Camera delay: {settings.camera_delay:g} s, as set."
-        )
-        exposed = ON_TIME
-    poses = PoseSteps.of(sample, steps, exposed)
+        poses = PoseSteps.of(sample, steps, delay.value)
+    else:  # The sample was read with it.
+        note = f"Camera delay: {settings.camera_delay:g} s, as set."
+        delay = Finding(settings.camera_delay, note)
+    if not is_stabilized(steps, on_time, poses):
+        return delay, poses
     if settings.check_poses:
-        check_yaw_sense(steps, poses, sample.poses[exposed, steps.frames, 2])
+        raise InputError(f"{STABILIZED} (or set check_poses to false)")
+    return Finding(settings.camera_delay or 0.0, f"WARNING: {STABILIZED}.", False), on_time
+
+
+def _lever_arm(
+    sample: Sample, steps: Steps, poses: PoseSteps, settings: CameraSettings
+) -> Finding[complex]:
+    given, source = settings.mount_position, "as set"
+    if sample.tf_mount:
+        given, source = sample.tf_mount[:2], "from tf"
+    if given is None:
+        return find_lever_arm(steps, poses)
+    x, y = given
+    return Finding(complex(x, y), f"Mount position: ({x:.2f}, {y:.2f}) m, {source}.")
+
+
+def _mount_yaw(
+    sample: Sample, steps: Steps, poses: PoseSteps, settings: CameraSettings
+) -> Finding[float]:
+    if settings.check_poses:
+        check_yaw_sense(steps, poses)
     if settings.mount_yaw is None:
-        return delay, find_mount_yaw(steps, poses, sample.tf_mount.yaw if sample.tf_mount else None)
+        return find_mount_yaw(steps, poses, sample.tf_mount.yaw if sample.tf_mount else None)
     yaw = wrap_angle(math.radians(settings.mount_yaw))
-    return delay, Finding(yaw, f"Mount yaw: {settings.mount_yaw:g} degrees, as set.")
+    return Finding(yaw, f"Mount yaw: {settings.mount_yaw:g} degrees, as set.")

@@ -60,6 +60,8 @@ def settings_text(calibration: Calibration, settings: Settings) -> str:
 def _found(calibration: Calibration, calibrated: bool) -> dict[str, Any]:
     camera, projection = calibration.camera, calibration.camera.projection
     numbers: dict[str, Any] = {
+        "camera_up": camera.up,
+        "mount_position": calibration.mount[:2],
         "mount_yaw": math.degrees(calibration.mount.yaw),
         "camera_delay": calibration.delay,
     }

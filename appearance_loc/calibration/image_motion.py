@@ -133,6 +133,12 @@ class Steps:
         )
         return cls(*(column[agreed] for column in (*columns, heights)))
 
+    def reoriented(self, before: Camera, after: Camera) -> Steps:
+        """The turns and travel of camera `before`, as `after`, with the same vertical, has them."""
+        change = (after.axes.T @ before.axes)[:2, :2]
+        x, y = change @ [np.cos(self.travel), np.sin(self.travel)]
+        return replace(self, turns=self.turns * np.linalg.det(change), travel=np.arctan2(y, x))
+
     def reversed(self) -> Steps:
         """The same steps, with left and right exchanged."""
         return replace(self, turns=-self.turns, travel=-self.travel)
@@ -186,6 +192,11 @@ class Rays:
 
     def weights(self, errors: Floats, scale: float = FINAL_CAUCHY_SCALE) -> Floats:
         return self.found * cauchy_weights(errors, scale)
+
+
+def unbroken(frames: Integers) -> list[Integers]:
+    """Indices into the rising (m,) `frames`, split at every gap."""
+    return np.split(np.arange(len(frames)), np.flatnonzero(np.diff(frames) > 1) + 1)
 
 
 def initial_motions(rays: Rays, turns: Floats) -> Floats:

@@ -6,7 +6,6 @@ import math
 
 import numpy as np
 
-from appearance_loc.arrays import Floats
 from appearance_loc.calibration.finding import Finding
 from appearance_loc.calibration.image_motion import MIN_STEPS, Steps
 from appearance_loc.calibration.pose_motion import PoseSteps
@@ -72,13 +71,13 @@ def _estimate(steps: Steps, poses: PoseSteps) -> tuple[float, float] | None:
     return wrap_angle(yaw), max(SMALLEST_YAW, SIGNIFICANT * error)
 
 
-def check_yaw_sense(steps: Steps, poses: PoseSteps, yaws: Floats) -> None:
-    """Refuse (m,) `yaws` that run clockwise, which by their turns alone look like a mirror."""
+def check_yaw_sense(steps: Steps, poses: PoseSteps) -> None:
+    """Refuse yaws that run clockwise, which by their turns alone look like a mirror."""
     both = poses.travelled(steps)
     if not poses.has_yaw or both.sum() < MIN_STEPS:
         return
     as_given = mean_resultant_length((poses.travel - steps.travel)[both])
-    negated = mean_resultant_length((poses.travel + 2 * yaws + steps.travel)[both])
+    negated = mean_resultant_length((poses.travel + 2 * poses.yaws + steps.travel)[both])
     if negated > CLEAR_AGREEMENT and 1 - as_given > 5 * (1 - negated) + 0.02:
         raise InputError(
             "the poses' yaw turns the opposite way to their x and y; yaw must run"

@@ -7,11 +7,10 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from appearance_loc.arrays import Floats
 from appearance_loc.calibration.finding import Finding
 from appearance_loc.calibration.image_motion import MIN_STEPS, Steps
 from appearance_loc.calibration.pose_motion import PoseSteps
@@ -23,51 +22,75 @@ from appearance_loc.robust_statistics import (
 from appearance_loc.settings.camera import CameraSettings
 
 # Left and right.
-TURN_WINDOW = 6  # steps, summed so that noise in the poses averages out
-MAX_TURN = math.radians(20)  # in one step
-MIN_TURNING = math.radians(8)  # in one window
+MIN_TURNING = math.radians(8)  # over a few steps
 MIN_CORRELATION = 0.6
 MIN_AGREEMENT, MIN_MARGIN = 0.85, 0.1  # mean resultant lengths of the directions of travel
 
 # Up and down.
 NEAR_HORIZON, MIN_REACH = math.radians(10), math.radians(18)
 MIN_POINTS = 100
-# How much further the scene reaches above the camera than below, at two percentiles.
-PERCENTILES, MIN_RATIOS = (75, 90), (1.15, 1.25)
+PERCENTILES = (75, 90)  # of the points' heights, where the floor and the ceiling lie
 MIN_ROBOT_EXCESS = 0.05  # of a hemisphere's pixels
+# Log odds. A camera is mostly nearer the floor than the ceiling, but on a tall mast, or over a
+# glossy floor, it does not seem so. It is nearly always above its robot.
+PER_LOG_HEIGHT_RATIO, BY_ROBOT, CONVINCING = 2.0, 5.0, 0.8
+# Log priors, against a picture that is right as it comes. No way of holding a camera reverses its
+# rows alone, and on its side, either end is as likely to be up.
+MIRRORED, UPSIDE_DOWN, ROWS_ALONE, OTHER_RING = -2.5, -3.0, -4.5, -2.0
+
+
+class Hypothesis(NamedTuple):
+    """`other_ring`: a mirror was taken for a fisheye, or the reverse."""
+
+    log_prior: float
+    mirrored: bool
+    upside_down: bool
+    other_ring: bool = False
+
+    @property
+    def columns_reversed(self) -> bool:
+        return self.mirrored != self.upside_down
+
+    @property
+    def rows_reversed(self) -> bool:
+        return self.upside_down or self.other_ring
 
 
 def oriented(
-    camera: Camera, columns: bool | None, rows: bool | None, settings: CameraSettings
+    camera: Camera, columns: bool | None, rows: float | None, settings: CameraSettings
 ) -> tuple[Camera, Finding[bool], Finding[bool]]:
-    """The unflipped `camera` put right, given whether its `columns` and `rows` seem reversed."""
+    """The unflipped `camera` put right.
+
+    `columns` is whether they seem reversed, and `rows` the log likelihood ratio that those are.
+    """
     if settings.elevations and settings.upside_down is None:
         settings = replace(settings, upside_down=False)  # Elevations say which way is up.
-    ring = camera.projection
-    guessed = settings.camera_model is None and settings.upside_down is None
-    if isinstance(ring, Ring) and guessed and rows and not columns:
-        # It was a mirror that was taken for a fisheye, or the reverse.
+    allowed = _hypotheses(camera, settings)
+    # Columns come first: reversed ones spoil every pose, reversed rows none.
+    fitting = [each for each in allowed if each.columns_reversed == columns] or allowed
+    scores = {each: each.log_prior + each.rows_reversed * (rows or 0.0) for each in fitting}
+    best = max(scores, key=scores.__getitem__)
+    rivals = (score for each, score in scores.items() if each.rows_reversed != best.rows_reversed)
+    convincing = scores[best] - max(rivals, default=-math.inf) > CONVINCING
+    rows_known = convincing and (
+        rows is not None or (camera.lies_on_its_side and columns is not None)
+    )
+
+    ring, (x, y, z) = camera.projection, camera.up
+    camera = replace(camera, mirrored=best.mirrored, upside_down=best.upside_down)
+    if best.other_ring and isinstance(ring, Ring):
         elevations = tuple(-elevation for elevation in ring.elevations)
-        camera, rows = replace(camera, projection=replace(ring, elevations=elevations)), False
-    mirrored, upside_down = _flips(columns, rows, settings)
-    camera = replace(camera, mirrored=mirrored.value, upside_down=upside_down.value)
-    return camera, mirrored, upside_down
+        camera = replace(camera, projection=replace(ring, elevations=elevations), up=(-x, -y, z))
+    if _either_end_may_be_up(camera, settings) and best.upside_down != bool(settings.upside_down):
+        camera = replace(camera, upside_down=not best.upside_down, up=(-x, -y, -z))
+    return camera, _mirrored(best, columns, settings), _upside_down(camera, rows_known, settings)
 
 
 def columns_reversed(steps: Steps, poses: PoseSteps) -> bool | None:
     """Whether the images turn, or slide, the other way than the poses. None if they do neither."""
-    known = np.isfinite(poses.turns)
-    if known.sum() < MIN_STEPS:
-        return None
-    image_turns, pose_turns = (
-        _windowed_turns(turns[known]) for turns in (steps.turns, poses.turns)
-    )
-    if min(np.abs(image_turns).max(), np.abs(pose_turns).max()) > MIN_TURNING:
-        correlation = (
-            image_turns @ pose_turns / (np.linalg.norm(image_turns) * np.linalg.norm(pose_turns))
-        )
-        if abs(correlation) > MIN_CORRELATION:
-            return bool(correlation < 0)
+    correlation = poses.turn_correlation(steps, MIN_TURNING) or 0.0
+    if abs(correlation) > MIN_CORRELATION:
+        return correlation < 0
     both = poses.travelled(steps)
     plain, mirrored = (
         mean_resultant_length((poses.travel - sign * steps.travel)[both]) for sign in (1, -1)
@@ -76,23 +99,20 @@ def columns_reversed(steps: Steps, poses: PoseSteps) -> bool | None:
     return mirrored > plain if distinct and both.sum() >= MIN_STEPS else None
 
 
-def rows_reversed(steps: Steps, poses: PoseSteps, robot_excess: float) -> bool | None:
-    """Whether the floor is at the top. Motion looks the same either way, so two priors decide.
+def rows_reversed(steps: Steps, poses: PoseSteps, robot_excess: float) -> float | None:
+    """The log likelihood ratio that the floor is at the top, or None without any sign of it.
 
-    A camera is nearer to the floor than to the ceiling, and above its robot. `robot_excess` is the
-    robot's share of the upper half of the view, less its share of the lower half.
+    `robot_excess` is the robot's share of the upper half of the view, less that of the lower half.
     """
-    by_robot = robot_excess > 0 if abs(robot_excess) > MIN_ROBOT_EXCESS else None
-    votes = {_floor_is_above(steps, poses), by_robot} - {None}
-    return votes.pop() if len(votes) == 1 else None
+    ratio = _height_over_depth(steps, poses)
+    signs = [] if ratio is None else [PER_LOG_HEIGHT_RATIO * -math.log(ratio)]
+    if abs(robot_excess) > MIN_ROBOT_EXCESS:
+        signs.append(math.copysign(BY_ROBOT, robot_excess))
+    return sum(signs) if signs else None
 
 
-def _windowed_turns(turns: Floats) -> Floats:
-    # The sine has no jump at half a turn; the clip keeps one wild step from deciding.
-    return np.convolve(np.clip(np.sin(turns), -MAX_TURN, MAX_TURN), np.ones(TURN_WINDOW), "valid")
-
-
-def _floor_is_above(steps: Steps, poses: PoseSteps) -> bool | None:
+def _height_over_depth(steps: Steps, poses: PoseSteps) -> float | None:
+    """How much further the scene reaches above the camera than below it."""
     lengths = poses.lengths if np.isfinite(poses.lengths).any() else np.ones(len(poses.lengths))
     heights = np.abs(steps.heights * lengths[:, None])
     ranged = np.isfinite(heights) & steps.moved[:, None]
@@ -105,40 +125,47 @@ def _floor_is_above(steps: Steps, poses: PoseSteps) -> bool | None:
     )
     if reach < MIN_REACH or min(len(above), len(below)) < MIN_POINTS:
         return None
-    up, down = np.percentile(above, PERCENTILES), np.percentile(below, PERCENTILES)
-    if np.all(up > down * MIN_RATIOS):
-        return False
-    return True if np.all(down > up * MIN_RATIOS) else None
+    up, down = (np.percentile(each, PERCENTILES).sum() + 1e-9 for each in (above, below))
+    return float(up / down)
 
 
-def _flips(
-    columns: bool | None, rows: bool | None, settings: CameraSettings
-) -> tuple[Finding[bool], Finding[bool]]:
-    """`mirrored` and `upside_down`: what the settings allow and the evidence speaks for."""
-    allowed = product(
-        (False, True) if settings.mirrored is None else (settings.mirrored,),
-        (False, True) if settings.upside_down is None else (settings.upside_down,),
-    )
+def _either_end_may_be_up(camera: Camera, settings: CameraSettings) -> bool:
+    return camera.lies_on_its_side and settings.camera_up is None
 
-    def conflicts(pair: tuple[bool, bool]) -> tuple[bool, bool, bool]:
-        """A sort key. Columns come first: reversed ones spoil every pose, reversed rows none."""
-        wrong_columns = columns is not None and columns != (pair[0] != pair[1])
-        return wrong_columns, bool(rows) != pair[1], pair[0]
 
-    mirrored, upside_down = best = min(allowed, key=conflicts)
-    side = "Mirrored: " + ("yes" if mirrored else "no")
-    if conflicts(best)[0]:
-        side += ", as set. WARNING: the images turn the opposite way to the poses"
+def _hypotheses(camera: Camera, settings: CameraSettings) -> list[Hypothesis]:
+    """Those that the settings allow."""
+    sideways = _either_end_may_be_up(camera, settings)
+    options = [
+        Hypothesis(0.0, False, False),
+        Hypothesis(MIRRORED, True, False),
+        Hypothesis(0.0 if sideways else UPSIDE_DOWN, False, True),
+        Hypothesis(MIRRORED if sideways else ROWS_ALONE, True, True),
+    ]
+    guessed = settings.camera_model is None and settings.upside_down is None
+    if isinstance(camera.projection, Ring) and guessed:
+        options.append(Hypothesis(OTHER_RING, False, False, other_ring=True))
+    options = [each for each in options if settings.mirrored in (None, each.mirrored)]
+    if sideways:  # A half turn goes into `up`.
+        return options
+    return [each for each in options if settings.upside_down in (None, each.upside_down)]
+
+
+def _mirrored(best: Hypothesis, columns: bool | None, settings: CameraSettings) -> Finding[bool]:
+    note = "Mirrored: " + ("yes" if best.mirrored else "no")
+    if columns not in (None, best.columns_reversed):
+        note += ", as set. WARNING: the images turn the opposite way to the poses"
     elif settings.mirrored is not None:
-        side += ", as set"
+        note += ", as set"
     elif columns is None:
-        side += ", assumed. The drive cannot tell without turns in both its images and its poses"
-    top = "Upside down: " + ("yes" if upside_down else "no")
+        note += ", assumed. The drive cannot tell without turns in both its images and its poses"
+    return Finding(best.mirrored, note + ".", columns is not None or settings.mirrored is not None)
+
+
+def _upside_down(camera: Camera, known: bool, settings: CameraSettings) -> Finding[bool]:
+    note = "Upside down: " + ("yes" if camera.upside_down else "no")
     if settings.upside_down is not None:
-        top += ", as set"
-    elif rows is None:
-        top += ", assumed. The drive cannot tell floor from ceiling; poses do not depend on it"
-    return (
-        Finding(mirrored, side + ".", columns is not None or settings.mirrored is not None),
-        Finding(upside_down, top + ".", rows is not None or settings.upside_down is not None),
-    )
+        note += ", as set"
+    elif not known:
+        note += ", assumed. The drive cannot tell floor from ceiling; poses do not depend on it"
+    return Finding(camera.upside_down, note + ".", known or settings.upside_down is not None)

@@ -34,6 +34,8 @@ GAP = 4  # pixels; a thin mast's edges are lost here and there against a busy sc
 # The turning that it takes to tell them from the scene.
 HEADING_BIN = math.radians(10)
 MIN_RUN_BINS, MIN_BINS, MIN_FRAMES = 3, 6, 30
+MIN_ADVANTAGE = 0.02  # of persistence
+MIN_CIRCLE = 0.5  # of a row
 
 # Plain areas within them.
 MAX_PLAIN_VARIATION = 0.4  # over time, as a share of that in the busy part of the scene
@@ -66,12 +68,22 @@ def compass_turns(views: Views, persistent: Floats) -> Floats:
     return np.array([best_turn(likeness(*pair))[0] for pair in pairwise(spectra)])
 
 
+def moving_pixels(views: Views, persistent: Floats) -> Mask:
+    """Where corners are worth tracking, before the robot's own pixels are known."""
+    still = _persistent_edges(persistent) & (len(views.runs) >= MIN_FRAMES)
+    return views.valid & ~still
+
+
 def find_robot_pixels(views: Views, persistent: Floats, turns: Floats) -> Mask | None:
     """The robot's pixels, or None if the views do not turn enough to tell it from a corridor."""
-    turning = _one_per_heading(views.runs, turns)
+    headings = np.append(0, np.cumsum(turns))
+    turning = _one_per_heading(views.runs, headings)
     if len(turning) < MIN_BINS or len(views.runs) < MIN_FRAMES:
         return None
-    persistent = np.minimum(persistent, edge_persistence(views.contrasts[turning]))
+    on_robot = edge_persistence(views.contrasts[turning])
+    in_world = edge_persistence(_turned_back(views, turning, headings))
+    persistent = np.minimum(persistent, on_robot)
+    persistent[_scene_edges(persistent > MIN_PERSISTENCE, on_robot - in_world)] = 0
     edges = _persistent_edges(persistent)
     # Around a large area a fainter edge will do: a deck may be nearly as grey as the floor.
     deck = _enclosed_areas(views, persistent > BORDER_PERSISTENCE, MIN_DECK * views.valid.sum())
@@ -126,12 +138,35 @@ def usable_mask(robot: Mask | None, views: Views, camera: Camera, grid: StripGri
     return Finding(mask, f"Robot in view: {found}.")
 
 
-def _one_per_heading(runs: Integers, turns: Floats) -> Integers:
+def _one_per_heading(runs: Integers, headings: Floats) -> Integers:
     """From each run that turns, one view for each of its headings."""
-    bins = np.round(np.append(0, np.cumsum(turns)) % math.tau / HEADING_BIN)
+    bins = np.round(headings % math.tau / HEADING_BIN)
     frames = (np.flatnonzero(runs == run) for run in np.unique(runs))
     firsts = [each[np.unique(bins[each], return_index=True)[1]] for each in frames]
     return np.array([i for each in firsts if len(each) >= MIN_RUN_BINS for i in each], int)
+
+
+def _turned_back(views: Views, frames: Integers, headings: Floats) -> Floats:
+    """(k, rows, columns) contrasts of the k `frames`, each as at the mean heading of its run."""
+    runs, headings = views.runs[frames], headings[frames]
+    yaws = headings - [headings[runs == run].mean() for run in runs]
+    shifts = np.rint(-yaws / views.grid.step).astype(int)
+    return np.array(
+        [np.roll(views.contrasts[i], by, 1) for i, by in zip(frames, shifts, strict=True)]
+    )
+
+
+def _scene_edges(edges: Mask, advantage: Floats) -> Mask:
+    """Connected `edges` that stay put no better on the robot than in the world.
+
+    Small turns only slide a corridor's lines along themselves. No turn moves a level circle, such
+    as a round deck's rim, but no building draws one around a moving robot either.
+    """
+    labels, _ = ndimage.label(edges, np.ones((3, 3)))
+    circle = np.broadcast_to(edges.mean(axis=1, keepdims=True), edges.shape)
+    excesses = advantage - MIN_ADVANTAGE, circle - MIN_CIRCLE
+    scene = np.all([np.bincount(labels.ravel(), each.ravel()) < 0 for each in excesses], axis=0)
+    return edges & scene[labels]
 
 
 def _persistent_edges(persistent: Floats) -> Mask:

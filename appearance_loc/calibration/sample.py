@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -27,9 +28,6 @@ STRATA = 6  # equal parts of the drives, each of which gives two runs
 STEP_METRES, STEP_TURN, STEP_SECONDS = 0.08, math.radians(5), 0.2  # between a run's frames
 NO_POSE = (math.nan,) * 3
 
-DELAYS = np.arange(-60, 201) / 200  # seconds: the camera delays that are tried
-ON_TIME = int(np.argmin(np.abs(DELAYS)))  # the index of no delay
-
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -39,16 +37,20 @@ class Sample:
         pictures: n grey thumbnails of pictures of `size`.
         runs: (n,) the number of each frame's run.
         stamps: (n,) seconds, NaN where unknown.
-        poses: (delays, n, 3) of the base, if the camera were late by each of DELAYS.
-            NaN where unknown.
+        chosen: The runs as they were chosen, of whose frames the (n,) `kept` were readable.
     """
 
     pictures: list[Bytes]
     size: tuple[int, int]
     runs: Integers
     stamps: Floats
-    poses: Floats
     tf_mount: Pose | None
+    chosen: Sequence[Run]
+    kept: Integers
+
+    def poses(self, delays: Floats) -> Floats:
+        """(d, n, 3) of the base, if the camera were (d,) seconds late. NaN where unknown."""
+        return np.concatenate([run.poses(delays) for run in self.chosen], axis=1)[:, self.kept]
 
 
 def read_sample(drives: Sequence[Drive], delay: float, progress: Progress) -> Sample:
@@ -71,8 +73,9 @@ def read_sample(drives: Sequence[Drive], delay: float, progress: Progress) -> Sa
         size,
         np.repeat(np.arange(len(runs)), lengths)[kept],
         np.concatenate([run.trajectory.stamps[run.frames] for run in runs])[kept],
-        np.concatenate([_delayed_poses(run) for run in runs], axis=1)[:, kept],
         next((mount for mount in mounts if mount is not None), None),
+        runs,
+        np.array(kept),
     )
 
 
@@ -93,6 +96,12 @@ class Trajectory:
     @property
     def posed(self) -> Integers:
         return np.flatnonzero(np.isfinite(self.poses[:, 0]))
+
+    @cached_property
+    def laps(self) -> list[Integers]:
+        """The posed frames, split wherever time starts again or stands still."""
+        breaks = np.flatnonzero(~(np.diff(self.stamps[self.posed]) > 0)) + 1
+        return [lap for lap in np.split(self.posed, breaks) if len(lap) > 1]
 
     def thinned(self) -> Integers:
         """Frames far enough apart to show motion: by pose, or else by time."""
@@ -129,6 +138,22 @@ class Run:
         headings = poses[:, 2] if has_yaw else np.angle(velocities(poses[:, :2]))
         return float(np.ptp(np.unwrap(headings)))
 
+    def poses(self, delays: Floats) -> Floats:
+        """(d, n, 3), if the camera were (d,) seconds late."""
+        trajectory, frames = self.trajectory, self.frames
+        result = np.full((len(delays), len(frames), 3), np.nan)
+        for lap in trajectory.laps:
+            if lap[0] <= frames[-1] and lap[-1] >= frames[0]:
+                inside = (frames >= lap[0]) & (frames <= lap[-1])
+                exposed = trajectory.stamps[frames[inside]] - delays[:, None]
+                x, y, yaw = trajectory.poses[lap].T
+                for axis, values in enumerate((x, y, np.unwrap(yaw))):
+                    result[:, inside, axis] = np.interp(
+                        exposed, trajectory.stamps[lap], values, np.nan, np.nan
+                    )
+        result[delays == 0] = trajectory.poses[frames]
+        return result
+
 
 def _choose_runs(trajectories: Sequence[Trajectory]) -> list[Run]:
     """From each part of the drives, one run that turns the most and one ordinary run."""
@@ -162,22 +187,3 @@ def _frames(runs: Sequence[Run], delay: float) -> Iterator[Frame]:
         }
         frames = islice(trajectory.drive.frames(delay), max(wanted) + 1)
         yield from (frame for index, frame in enumerate(frames) if index in wanted)
-
-
-def _delayed_poses(run: Run) -> Floats:
-    """(delays, n, 3): the run's poses, if the camera were late by each of DELAYS."""
-    trajectory, posed = run.trajectory, run.trajectory.posed
-    result = np.full((len(DELAYS), len(run.frames), 3), np.nan)
-    # Time may start again, or stand still: interpolate only while it advances.
-    laps = np.split(posed, np.flatnonzero(~(np.diff(trajectory.stamps[posed]) > 0)) + 1)
-    for lap in (each for each in laps if len(each) > 1):
-        if lap[0] <= run.frames[-1] and lap[-1] >= run.frames[0]:
-            inside = (run.frames >= lap[0]) & (run.frames <= lap[-1])
-            exposed = trajectory.stamps[run.frames[inside]] - DELAYS[:, None]
-            x, y, yaw = trajectory.poses[lap].T
-            for axis, values in enumerate((x, y, np.unwrap(yaw))):
-                result[:, inside, axis] = np.interp(
-                    exposed, trajectory.stamps[lap], values, np.nan, np.nan
-                )
-    result[ON_TIME] = trajectory.poses[run.frames]
-    return result

@@ -24,6 +24,7 @@ class Calibration:
     Attributes:
         mask: Grid-shaped, True where a pixel is usable: seen, and not the robot.
         mount: The camera in the base frame, with the yaw that the images show.
+            Without tf, they also show its position.
         tf_mount: The mount that the mapping drive's frames gave, if any.
         delay: Seconds by which the camera stamps its frames late.
         notes: Lines for the user.
@@ -82,7 +83,8 @@ def mount_of(calibration: Calibration, from_tf: Pose | None) -> Pose:
     if calibration.tf_mount is not None:
         correction = calibration.mount.yaw - calibration.tf_mount.yaw
         return from_tf._replace(yaw=wrap_angle(from_tf.yaw + correction))
-    # Mapping had no tf to compare with. tf's yaw is trusted, unless it was left at zero.
-    if abs(from_tf.yaw) < ZERO_YAW:
+    # Mapping had no tf to compare with. tf's yaw is trusted, unless it was left at zero, or
+    # the camera lies on its side, where tf and levelling need not mean the same axis by it.
+    if abs(from_tf.yaw) < ZERO_YAW or calibration.camera.lies_on_its_side:
         return from_tf._replace(yaw=calibration.mount.yaw)
     return from_tf

@@ -12,6 +12,7 @@ import typing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
@@ -25,6 +26,7 @@ PROJECTIONS: dict[str, type[Projection]] = {
     kind.__name__: kind for kind in (Band, Ring, DualFisheye)
 }
 FLAGS = ("mirrored", "upside_down", "dark_surround")
+UPRIGHT = (0.0, 0.0, 1.0)
 MIN_SIDE = 4  # pixels
 MAX_MAGNITUDE = 1e6  # of any number that is read back
 
@@ -38,16 +40,21 @@ class Camera:
     Attributes:
         upside_down: The camera is rolled by half a turn about its +x.
         dark_surround: The picture is black outside its circles, which other cameras' are not.
+        up: The vertical, in the projection's axes. Directions are levelled by the shortest
+            rotation that takes it to +z, and only then mirrored or turned upside down.
     """
 
     projection: Projection
     mirrored: bool = False
     upside_down: bool = False
     dark_surround: bool = False
+    up: tuple[float, float, float] = UPRIGHT
 
     def __post_init__(self) -> None:
         if min(self.size) < MIN_SIDE:
             raise InputError("a {}x{} picture is too small to hold a panorama".format(*self.size))
+        if math.hypot(*self.up) < 1e-6:
+            raise InputError("camera_up must be a direction, and cannot be all zeros")
 
     @property
     def model(self) -> str:
@@ -57,17 +64,35 @@ class Camera:
     def size(self) -> tuple[int, int]:
         return self.projection.size
 
+    @property
+    def tilt(self) -> float:
+        """Radians between the projection's axis and `up`."""
+        return math.atan2(math.hypot(*self.up[:2]), self.up[2])
+
+    @property
+    def lies_on_its_side(self) -> bool:
+        return abs(self.tilt - math.pi / 2) < math.pi / 4
+
+    @property
+    def axes(self) -> Floats:
+        """(3, 3) whose columns are the levelled camera's x, y and z, in the projection's axes."""
+        towards = math.atan2(self.up[1], self.up[0])
+        rotation = self.tilt * np.array([-math.sin(towards), math.cos(towards), 0.0])
+        reversed_columns = self.mirrored != self.upside_down
+        signs = [1, -1 if reversed_columns else 1, -1 if self.upside_down else 1]
+        return cv2.Rodrigues(rotation)[0] * np.array(signs)
+
     def pixels(self, directions: Floats) -> tuple[Floats, Mask]:
         """(..., 2) pixels for (..., 3) unit vectors, and which of them the picture holds.
 
         A direction that it does not hold gets a pixel at the edge of what it does.
         """
-        pixels, seen = self.projection.pixels(directions * self._signs)
+        pixels, seen = self.projection.pixels(directions @ self.axes.T)
         return pixels, seen & np.all((pixels >= -0.5) & (pixels + 0.5 <= self.size), axis=-1)
 
     def directions(self, pixels: Floats) -> Floats:
         """(..., 3) unit vectors for (..., 2) pixels."""
-        return self.projection.directions(pixels) * self._signs
+        return self.projection.directions(pixels) @ self.axes
 
     def summary(self) -> str:
         """One line for the user."""
@@ -93,12 +118,10 @@ class Camera:
         if not isinstance(values, dict) or str(values.get("kind")) not in PROJECTIONS:
             raise InputError("the camera is of no known kind")
         projection: Any = record_from(PROJECTIONS[values["kind"]], values.get("projection"))
-        return cls(projection, *(value_from(bool, values.get(flag), flag) for flag in FLAGS))
-
-    @property
-    def _signs(self) -> Floats:
-        reversed_columns = self.mirrored != self.upside_down
-        return np.array([1.0, -1.0 if reversed_columns else 1.0, -1.0 if self.upside_down else 1.0])
+        flags = {flag: value_from(bool, values.get(flag), flag) for flag in FLAGS}
+        # The first maps hold no `up`.
+        up = value_from(tuple[float, float, float], values.get("up", UPRIGHT), "up")
+        return cls(projection, **flags, up=up)
 
 
 def record_from(kind: type[Record], values: Any) -> Record:

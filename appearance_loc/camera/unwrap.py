@@ -67,7 +67,8 @@ class Unwrapper:
         if not band:
             x = np.clip(x, 0, size[0] // shrink - 1)
         rows = slice(int(y.min()), int(np.ceil(y.max())) + 1)
-        resample = (Stretch if band else Warp)(x, y - np.float32(rows.start), oversampling)
+        resampler = Stretch if band and not self.camera.tilt else Warp
+        resample = resampler(x, y - np.float32(rows.start), oversampling)
         return _Plan(shrink, rows, resample, SurroundCheck(self.camera, zoom / shrink, rows))
 
     def _density(self) -> Floats:

@@ -8,6 +8,10 @@ from itertools import takewhile
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.calibration.image_motion import MIN_STEPS
+from appearance_loc.calibration.pose_motion import MIN_STEP
+from appearance_loc.calibration.stabilizer import STABILIZED
+from appearance_loc.calibration.velocity import velocities
 from appearance_loc.geometry import wrap_angle
 from appearance_loc.mapping.posed_strips import PosedStrips
 
@@ -45,12 +49,24 @@ def wrong_turns(drive: PosedStrips, turns: Floats) -> str | None:
         f"at {drive.where(first + 1)} the poses turn by {math.degrees(told[first]):.0f} degrees"
         f" but the images by {round(math.degrees(turns[first]))}"
     )
+    if _holds_its_heading(drive, turns, told):
+        return f"{found}; {STABILIZED}"
     if len(wrong) > max(3, WIDESPREAD * len(turns)):
         return (
             f"{found}, and {len(wrong) - 1} more steps disagree; yaw must be in radians, not"
-            " degrees, and the camera's axis upright"
+            " degrees, and the camera must turn with the robot, without a stabilizer"
         )
     return f"{found}; the poses jump there, as tf does when a localizer or SLAM corrects itself"
+
+
+def _holds_its_heading(drive: PosedStrips, turns: Floats, told: Floats) -> bool:
+    """Whether the images miss most of the turn in bends that the positions confirm."""
+    curves = wrap_angle(np.diff(np.angle(velocities(drive.poses[:, :2]))))
+    bends = (np.abs(told) > TURN_TOLERANCE) & (drive.lengths > MIN_STEP)
+    confirmed = bends & (np.abs(curves - told) < np.abs(told) / 2)
+    if confirmed.sum() < max(MIN_STEPS, bends.sum() / 2):
+        return False
+    return bool(np.median(turns[confirmed] / told[confirmed]) < 0.5)
 
 
 def _turn_is_wrong(drive: PosedStrips, first: int, second: int) -> bool:

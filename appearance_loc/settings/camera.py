@@ -63,6 +63,19 @@ class CameraSettings:
         "Whether the camera hangs upside down. A picture that is only flipped top to bottom is"
         " both upside down and mirrored.",
     )
+    camera_up: tuple[float, float, float] | None = setting(
+        None,
+        "The vertical, for a camera that is tilted or lies on its side: its parts towards the"
+        " unlevelled panorama's centre, left and top. Upright is [0, 0, 1].",
+        minimum=-10,
+        maximum=10,
+    )
+    mount_position: tuple[float, float] | None = setting(
+        None,
+        "Metres ahead of the robot's base and to its left, for a camera that tf does not place.",
+        minimum=-10,
+        maximum=10,
+    )
     mount_yaw: float | None = setting(
         None,
         "Degrees from the robot's +x, counter-clockwise, to where the panorama's centre looks.",

@@ -44,6 +44,31 @@ def test_a_corridor_is_not_the_robot():
     assert found.mask[ABOVE_DECK].mean() > 0.995
 
 
+@pytest.mark.parametrize(("seed", "passes"), [(3, 1), (3, 3), (4, 3)])
+def test_the_ceilings_edges_on_a_nearly_straight_drive_are_not_the_robot(seed, passes):
+    building = Building(seed, rooms=4, twin_corridors=True)
+    corridor = next(room for room in building.plan.rooms if room.is_corridor)
+    tour = routes.tour(building)
+    x, y, yaw = tour[np.argmin(np.hypot(*(tour[:, :2] - corridor.centre - building.origin).T))]
+    yaws = round(yaw / (np.pi / 2)) * np.pi / 2 + np.radians(13) * np.sin(np.arange(41) * np.pi / 4)
+    places = np.cumsum(0.1 * np.exp(1j * yaws))
+    places += complex(x, y) - places.mean()
+    route = np.column_stack([places.real, places.imag, yaws])
+    there = rendered(route, building, camera_height=1.5, width=384)
+    frames = there if passes == 1 else (there + there[-2:0:-1]) * passes
+    found = calibrated(ConvertedDrive(frames))
+    assert found.mask[STRIP.elevations > 0].all()
+    assert not found.camera.upside_down
+
+
+def test_a_round_deck_is_masked_although_no_turn_moves_it():
+    def with_round_deck(picture):
+        return np.vstack([picture[:165], np.full((91, 512), 30, np.uint8)])
+
+    mask = calibrated(ConvertedDrive(weaving_frames(), with_round_deck)).mask
+    assert not mask[STRIP.elevations < np.radians(-27)].any()
+
+
 def test_a_drawn_mask_replaces_the_search(tmp_path):
     cv2.imwrite(str(tmp_path / "mask.png"), cv2.resize(255 * np.uint8(PARTS == 0), (1024, 512)))
     found = calibrated(ConvertedDrive(weaving_frames()[:20]), mask_file=str(tmp_path / "mask.png"))

@@ -76,6 +76,34 @@ def test_tf_stands_unless_the_images_contradict_it(tf_yaw, expected):
     assert found.mount == pytest.approx((0.3, -0.1, expected), abs=0 if tf_yaw else 0.01)
 
 
+@pytest.mark.parametrize("mount", [Pose(0.3, 0, 0), Pose(-0.15, 0, 1.0)])
+def test_without_tf_the_turns_measure_the_lever_arm(mount):
+    frames = rendered(routes.repeat(BUILDING, step=0.1)[:60], mount=mount, width=384)
+    found = calibrated(ConvertedDrive(frames, late=0.25))
+    assert found.mount == pytest.approx(mount, abs=0.02)
+    assert any("measured from the turns" in note for note in found.notes)
+
+
+def test_turns_on_the_spot_also_measure_an_offset_to_the_side():
+    frames = rendered(routes.wide(BUILDING)[:70], mount=Pose(0.1, -0.2), width=384)
+    assert calibrated(ConvertedDrive(frames)).mount == pytest.approx((0.1, -0.2, 0), abs=0.03)
+
+
+def test_a_straight_drive_says_that_the_camera_is_assumed_over_the_base():
+    found = calibrated(ConvertedDrive(straight_frames()))
+    assert "mount_position" in found.unknown
+    assert any("no transform to the camera" in note for note in found.notes)
+    assert calibrated(ConvertedDrive(straight_frames()), mount_position=(0.3, 0)).mount.x == 0.3
+
+
+@pytest.mark.parametrize("height", [1.3, 1.6, 1.9])
+def test_a_camera_nearer_the_ceiling_than_the_floor_is_upright(height):
+    frames = rendered(routes.tour(BUILDING)[:90], camera_height=height, width=256)
+    without_deck = convert.strip(40, -40, (384, 85))
+    camera = calibrated(ConvertedDrive(frames, without_deck)).camera
+    assert (camera.mirrored, camera.upside_down) == (False, False)
+
+
 def test_settings_are_never_overruled():
     drive = ConvertedDrive(weaving_frames(), convert.mirrored, late=0.25)
     found = calibrated(drive, mirrored=False, upside_down=False, mount_yaw=10, camera_delay=0.1)
@@ -112,6 +140,8 @@ def test_a_standing_camera_tells_nothing():
     assert set(found.unknown) == {
         "mirrored",
         "upside_down",
+        "camera_up",
+        "mount_position",
         "mount_yaw",
         "camera_delay",
         "mask_file",

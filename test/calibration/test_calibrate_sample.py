@@ -48,7 +48,8 @@ def test_a_long_drive_is_sampled_in_runs_that_include_its_one_bend():
     sample = read_sample([Listed(frames)], 0.0, silently)
     assert 100 < len(decoded) <= 200
     assert np.ptp(sample.stamps) > 700
-    assert np.any((sample.poses[0, :, 2] > 0.2) & (sample.poses[0, :, 2] < 0.8))
+    sampled = sample.poses(np.zeros(1))[0, :, 2]
+    assert np.any((sampled > 0.2) & (sampled < 0.8))
 
 
 def test_damaged_blank_and_unposed_frames_are_passed_over():

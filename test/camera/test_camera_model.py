@@ -11,6 +11,7 @@ from appearance_loc.panorama.grid import STRIP
 
 CAMERAS = [
     Camera(Band((512, 256))),
+    Camera(Band((512, 256)), mirrored=True, up=(0.6, -0.8, -0.1)),
     Camera(Band((720, 150), (0.9, 0.4, 0.0, -0.3)), mirrored=True),
     Camera(
         Ring((640, 480), (330.5, 235), (40, 230), (-1, 0, 0.6), (1, 0.02, 0, 0.99), (1e-5, -2e-5)),
@@ -45,6 +46,17 @@ def test_a_damaged_camera_is_refused(camera, wrong):
     for each in damaged:
         with pytest.raises(InputError):
             Camera.from_dict(each)
+
+
+def test_a_camera_stored_without_its_vertical_is_upright():
+    values = CAMERAS[0].to_dict()
+    del values["up"]
+    assert Camera.from_dict(values) == CAMERAS[0]
+
+
+def test_a_vertical_of_no_length_is_refused():
+    with pytest.raises(InputError, match="camera_up"):
+        Camera(Band((512, 256)), up=(0, 0, 0))
 
 
 def test_elevations_must_not_turn_back():

@@ -100,6 +100,15 @@ def test_degrees_are_refused():
         check(strips, poses * (1, 1, 180 / np.pi))
 
 
+def test_a_stabilizer_is_not_blamed_on_slam():
+    strips, poses = arrays(rendered(routes.wide(BUILDING)[:70], width=256))
+    shifts = np.rint(poses[:, 2] / STRIP.step).astype(int)
+    locked = np.array([np.roll(*each, axis=1) for each in zip(strips, -shifts, strict=True)])
+    with pytest.raises(InputError, match="stabilizer holds") as refusal:
+        check(locked, poses)
+    assert "SLAM" not in str(refusal.value)
+
+
 @pytest.mark.parametrize("jump", [(0.5, -0.5, 0), (0, 0, 0.4), (30, 2, -2)])
 def test_a_jump_is_refused_with_its_place(jump):
     strips, poses = weave()
