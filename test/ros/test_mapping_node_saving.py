@@ -36,9 +36,10 @@ def is_running(pid):
     return False
 
 
-def test_one_drive_is_mapped_and_a_second_is_placed(robot, first_drive, second_drive):
+def test_one_drive_is_mapped_and_a_second_is_placed(robot, first_drive, second_drive, map_file):
+    earlier = map_file.read_bytes()
     map_file = robot.folder / "site.alm"
-    map_file.write_text("an earlier map")
+    map_file.write_bytes(earlier)
     mapper = robot.start("mapping_node", map_file=map_file, use_sim_time=True)
     robot.plug_in(CompressedImage)
     drive(robot, first_drive, len(first_drive))
@@ -54,7 +55,7 @@ def test_one_drive_is_mapped_and_a_second_is_placed(robot, first_drive, second_d
     assert answer.result().success, answer.result().message
     assert mapper.interrupt() == 0
     (backup,) = robot.folder.glob("site-*.alm")
-    assert backup.read_text() == "an earlier map"
+    assert backup.read_bytes() == earlier
 
     with Robot(robot.folder) as second:
         localizer = second.start("localization_node", map_file=map_file, use_sim_time=True)
@@ -101,8 +102,10 @@ def test_after_kill_the_logged_command_builds_the_map(robot, first_drive):
     assert len(load_map(robot.folder / "my map.alm").poses) > 10
 
 
-def test_a_failed_save_names_the_cause_and_each_run_keeps_its_own_folder(robot, first_drive):
-    (robot.folder / "map.alm").write_text("an earlier map")
+def test_a_failed_save_names_the_cause_and_each_run_keeps_its_own_folder(
+    robot, first_drive, map_file
+):
+    (robot.folder / "map.alm").write_bytes(map_file.read_bytes())
     first = robot.start("mapping_node")
     answer = robot.call(Trigger, "mapping/save_map")
     assert not answer.success
@@ -113,7 +116,7 @@ def test_a_failed_save_names_the_cause_and_each_run_keeps_its_own_folder(robot, 
     answer = robot.call(Trigger, "mapping/save_map")
     assert not answer.success
     assert "frames" in answer.message and "\n" not in answer.message
-    assert (robot.folder / "map.alm").read_text() == "an earlier map"
+    assert (robot.folder / "map.alm").read_bytes() == map_file.read_bytes()
     assert first.interrupt() == 0
     assert "appearance-loc map" in first.log.splitlines()[-1]
 

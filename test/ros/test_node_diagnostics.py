@@ -8,6 +8,9 @@ from ros_robot import BEST_EFFORT
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import String
 
+from appearance_loc.ros.localization.node import LocalizationNode
+from appearance_loc.ros.mapping.node import MappingNode
+
 
 def test_a_working_node_reports_its_figures(localized, second_drive):
     report = localized.diagnosis(meanwhile=lambda: localized.send(second_drive[4]))
@@ -72,6 +75,16 @@ def test_a_bad_start_is_one_line_and_exit_1(robot, executable, parameters, cause
     node = robot.start(executable, **parameters)
 
     assert node.exit_code() == 1
-    (line,) = node.log.splitlines()
+    (line,) = (each for each in node.log.splitlines() if "[rmw_" not in each)
     assert cause in line
     assert list(robot.folder.glob("drive-*")) == []
+
+
+@pytest.mark.parametrize("kind", [LocalizationNode, MappingNode])
+def test_a_half_built_node_can_be_destroyed(robot, kind):
+    """From Kilted on, rclpy does that at shutdown."""
+    node = kind.__new__(kind)
+    kind.__base__.__init__(node, "half_built")
+    node.destroy_node()
+
+    assert list(node.publishers) == []
