@@ -1,6 +1,6 @@
 #!/bin/bash
 # usage: check_installs.sh ROS_VENV
-# Installs the committed package outside the checkout in three ways, and runs its main job from each.
+# Installs the committed package outside the checkout in four ways, and runs its main job from each.
 set -euo pipefail
 checkout=$(dirname "$(dirname "$(realpath "$0")")")
 ros=$(realpath "$1")
@@ -22,7 +22,22 @@ rm -r demo
 plain/bin/pip install --quiet "git+file://$checkout"
 plain/bin/appearance-loc demo
 
-echo "== By colcon build"
+echo "== By the lines in docs/ros.md"
+# A folder of the user's stands in for apt on Ubuntu 24.04: no Numba, and a coverage that breaks pip's.
+git clone --quiet "$checkout" documented/src/appearance_loc
+(
+  cd documented
+  export PYTHONUSERBASE=$work/system
+  PIP_BREAK_SYSTEM_PACKAGES=1 python3 -m pip install --quiet --user --no-warn-script-location \
+    numpy==1.26.4 coverage==7.4.4 "opencv-python-headless<4.12" click matplotlib pyyaml scikit-learn \
+    tqdm colcon-{ros,bash,package-selection,recursive-crawl} "setuptools<80"
+  set +u
+  eval "$(sed -n '/^python3 -m venv/,/^source /p' src/appearance_loc/docs/ros.md)"
+  test "$(command -v appearance-loc)" = "$PWD/install/appearance_loc/bin/appearance-loc"
+  appearance-loc demo
+)
+
+echo "== By colcon build, with ROS"
 rm -r demo
 git -C workspace/src/appearance_loc clean --quiet -dfx
 "$ros/bin/pip" install --quiet --target colcon colcon-core colcon-ros colcon-bash "setuptools<80"
@@ -39,4 +54,4 @@ for node in mapping_node localization_node; do
   "$checkout/test/ros_env/on_loopback" timeout --preserve-status --signal INT 15 \
     "$prefix/lib/appearance_loc/$node" --ros-args -p "map_file:=$(echo demo/*.alm)"
 done
-echo "All three installations work."
+echo "All four installations work."
