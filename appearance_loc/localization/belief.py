@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.support import Support
@@ -20,6 +21,10 @@ from appearance_loc.map.map import Map
 NEW_PLACE = -1.6  # that the camera is at a search's match, against nowhere
 HINT = 6.0  # that it is where the user says, against all else
 NO_JUMP = -20.0  # that it left a confirmed track, although the images ran on unbroken
+# That it did, where a frame fits the last one only as a look-alike would, and where it does not at
+# all. The latter rises by one for each second that the images stay broken.
+WEAK_LINK, BROKEN_LINK = -8.0, -5.5
+ASTRAY = 2.0  # metres; a track whose ellipse is larger says no more than "nowhere" does
 
 # Evidence.
 MOST_CREDIT = 9.0  # an unmapped place may be an exact copy, however long it goes on matching
@@ -57,7 +62,7 @@ class Belief:
     def __init__(self, map: Map, likelihood: Likelihood) -> None:
         self.tracks: list[Track] = []
         self._map, self._likelihood = map, likelihood
-        self._nowhere = 0.0
+        self._nowhere, self._seconds_broken = 0.0, 0.0
 
     @property
     def settled(self) -> bool:
@@ -66,10 +71,21 @@ class Belief:
             return False
         return self.tracks[0].log_weight - (self._nowhere + NEW_PLACE + MOST_CREDIT) > SURE
 
-    def allow_jump(self, log_probability: float) -> None:
-        """The camera may have left its tracks."""
-        heaviest = max((track.log_weight for track in self.tracks), default=-math.inf)
-        self._nowhere = max(self._nowhere, heaviest + log_probability)
+    @property
+    def broken(self) -> bool:
+        """Whether nothing tied the latest frame to the one before."""
+        return self._seconds_broken > 0
+
+    def allow_jump(self, link: float, seconds: float) -> None:
+        """The camera may have left its tracks, unless a match of support `link` rules that out."""
+        if link > self._likelihood.chance:
+            jump, self._seconds_broken = WEAK_LINK - self._likelihood.log_ratio(link), 0.0
+        else:
+            jump = min(BROKEN_LINK + self._seconds_broken, 0.0)
+            self._seconds_broken += seconds
+        for track in self.tracks:
+            astray = track.supports and radius(track.covariance) > ASTRAY
+            self._nowhere = max(self._nowhere, track.log_weight + (0.0 if astray else jump))
 
     def add_match(self, measurement: Measurement) -> None:
         self.tracks.append(Track.starting_at(measurement, self._nowhere + NEW_PLACE))
@@ -78,12 +94,14 @@ class Belief:
         heaviest = max([self._nowhere, *(each.log_weight for each in self.tracks)])
         self.tracks.append(replace(track, log_weight=heaviest + HINT, vouched_for=True))
 
-    def update(self, metres: float, best: Match | None) -> Posterior | None:
-        """Weigh the frame whose best match is `best`, `metres` on from the last one.
+    def update(self, metres: float, found: list[Match]) -> Posterior | None:
+        """Weigh a frame that is `metres` on from the last, and in which a search `found` these.
 
         A frame counts in full for its own posterior. The next ones inherit only the share that
         the distance makes independent, so a parked robot grows no surer by looking longer.
         """
+        matches = [*found, *(track.match for track in self.tracks if track.match)]
+        best = max(matches, key=lambda match: match.support, default=None)
         share, weighed = min(metres / INDEPENDENT, 1.0), []
         for track in self.tracks:
             credit, penalty = self._credit(track), self._penalty(track, best)

@@ -8,202 +8,158 @@ What those do not explain is a fault, and no pose is ok until driving has shown 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from appearance_loc.arrays import Floats, Mask
+from appearance_loc.arrays import Floats
+from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose, Pose3D, wrap_angle
-from appearance_loc.localization.estimate import Reason
+from appearance_loc.localization.delay_filter import DelayFilter
+from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.rig import UNKNOWN_MAST, Rig
+from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, Stretch
+from appearance_loc.localization.track import Motion, Track
 from appearance_loc.localization.trail import Trail
+from appearance_loc.localization.verdict import DOUBT, spread
 from appearance_loc.localization.wheels import Wheels
+from appearance_loc.settings.localization import LocalizationSettings
 
-STRETCH, STRETCH_TURN = 1.2, 2.0  # metres and radians that are compared, whichever ends first
-# What the two may differ by, besides twice the odometry's drift.
-LENGTH_SLACK, SIDEWAYS_SLACK, TURN_SLACK = 0.12, 0.05, math.radians(4)
-COURSE_SLACK = math.radians(4.5)  # between the directions of travel
-LEVER_SLACK = 0.15  # metres by which the camera's place on the robot may be wrong
-STILL, STILL_TURN, REST_SECONDS = 0.03, math.radians(1), 1.0
 # Metres of agreement that show each fault to be gone.
 PROOF = {Reason.FROZEN: 0.15, Reason.TURNED: 0.6, Reason.SLIPPING: 0.0, Reason.LATE: 0.0}
+# A stabilizer turns the camera in every bend, so each relapse takes this many more metres of proof.
+RELAPSE, RELAPSE_FADES = 4.0, 0.05  # the latter for each metre
 TURN_SETTLES = 3.0  # metres over which a measured turn is averaged
-
-DELAYS = np.arange(-100, 101) / 20  # seconds
-SPAN = 0.7  # seconds of motion that each delay is judged by
-SPEED_ERROR, TURN_ERROR, RELATIVE_ERROR = 0.04, math.radians(1.5), 0.1  # standard, over SPAN
-# In nats: a delay is less likely than none, it may change, and no one glitch decides.
-PRIOR_COST, MOST_COST, PLAUSIBLE = 3.0, 6.0, 3.0
-WIDEST_DELAY = 0.35  # seconds that the plausible delays may span, for the best one to be taken
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """The motion from each of n recent frames, oldest first, to the latest one.
-
-    Attributes:
-        seen, told: (n,) x + iy in each frame's own axes, by the camera and by the wheels.
-        seen_turns, told_turns: (n,) radians.
-        ages: (n,) seconds.
-    """
-
-    seen: Floats
-    told: Floats
-    seen_turns: Floats
-    told_turns: Floats
-    ages: Floats
-
-    @property
-    def turn(self) -> float:
-        """The turn of the camera on its mount that would bring the two in line."""
-        return float(np.angle(np.vdot(self.seen, self.told)))
-
-    @property
-    def camera_still(self) -> Mask:
-        return (np.abs(self.seen) < STILL) & (np.abs(self.seen_turns) < STILL_TURN)
-
-    @property
-    def at_rest(self) -> bool:
-        still = (
-            self.camera_still & (np.abs(self.told) < STILL) & (np.abs(self.told_turns) < STILL_TURN)
-        )
-        return bool(self.ages[~still].min(initial=math.inf) > REST_SECONDS)
-
-    def fault(self, turn: float, drift: float, noise: float) -> Reason | None:
-        """For a camera turned by `turn`, whose positions are good to `noise` metres."""
-        seen, lengths, turns = np.abs(self.seen), np.abs(self.told), np.abs(self.told_turns)
-        slack = noise + LEVER_SLACK * turns
-        too_far = np.abs(seen - lengths) > LENGTH_SLACK + 2 * drift * lengths + slack
-        turn_slack = TURN_SLACK + noise / 4 + drift * (2 * turns + lengths / 3)
-        turned = np.abs(self.seen_turns - self.told_turns) > turn_slack
-        course = np.abs(wrap_angle(np.angle(self.told * self.seen.conj()) - turn))
-        aside = (course - COURSE_SLACK) * np.minimum(seen, lengths) > SIDEWAYS_SLACK + slack
-        if np.any((too_far | turned) & self.camera_still):
-            return Reason.FROZEN
-        if too_far.any():
-            return Reason.SLIPPING
-        return Reason.TURNED if np.any(turned | aside) else None
+DELAY_ERROR = 0.04  # seconds, standard
+SWAY_ERROR = 0.01  # metres, standard, of a step that shows the mast's length
 
 
 class CrossCheck:
-    """Attributes:
-    rig: The constants, as far as they are known.
-    fault: Why the camera and the wheels are not to be trusted, or None.
-    """
+    """Call `expect`, then `update`, then `checked`, for each frame."""
 
-    def __init__(self, wheels: Wheels, drift: float) -> None:
+    def __init__(self, settings: LocalizationSettings) -> None:
         self.rig = Rig()
-        self.fault: Reason | None = None
-        self._wheels, self._drift, self._camera = wheels, drift, Trail()
-        self._costs = np.where(DELAYS == 0, 0, PRIOR_COST)
+        self._drift = settings.odometry_drift
+        self._wheels, self._camera, self._delays = Wheels(settings), Trail(), DelayFilter()
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
-        self._lasting: Reason | None = None
+        self._fault: Reason | None = None
+        self._in_step, self._was_turned, self._gap = True, False, 0.0
+        self._turn_known = False  # Driving has shown it, and nothing has knocked the camera since.
+        self._proven, self._suspicion = 0.0, 0.0  # metres
+        self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
 
-    def forgive(self) -> None:
-        """Drop a fault, as when the user says where the robot is."""
-        self._camera.clear()
-        self.fault = self._lasting = None
+    def expect(self, frame: Frame, mount: Pose) -> Motion:
+        """The camera's motion since the last frame, going by the wheels."""
+        motion, step = self._wheels.advance(frame, mount, self.rig), self._wheels.base_step
+        self._reckoned = self._reckoned.compose(step) if self._reckoned and step else None
+        return motion
+
+    def update(self, camera: Pose3D, noise: float, from_map: bool) -> None:
+        """`camera` is in a frame that never jumps, and good to `noise` metres."""
+        wheels = self._wheels.trail
+        self._camera.add(self._wheels.time, camera.planar, camera.lean)
+        if not len(wheels) or len(self._camera) < 2:
+            return
+        delay = self._delays.update(self._camera, wheels, self.rig, noise)
+        self._in_step = delay is not None
+        if delay is not None:
+            self.rig = replace(self.rig, delay=delay)
+        if stretch := Stretch.of(self._camera, wheels, self.rig, self._drift, noise):
+            self._measure_turn(stretch)
+            self._judge(stretch)
+            if from_map and self._fault is None and self.rig.delay >= 0:
+                self._measure_mast(stretch)
 
     def interrupt(self) -> None:
         """The images broke off, so the camera's path starts afresh. A fault stays."""
         self._camera.clear()
+        self._turn_known = False
 
-    def update(self, camera: Pose3D, noise: float) -> None:
-        """`camera` is in a frame that never jumps, and good to `noise` metres."""
-        self._camera.add(self._wheels.time, camera.planar, camera.lean)
-        if not len(self._wheels.trail) or len(self._camera) < 2:
-            return
-        in_step = self._measure_delay(noise)
-        if (stretch := self._stretch()) is not None:
-            self._judge(stretch, noise)
-            if self._lasting is None:
-                self._measure_mast(stretch)
-        self.fault = self._lasting or (None if in_step else Reason.LATE)
+    def forgive(self) -> None:
+        """Drop a fault, as when the user says where the robot is."""
+        self.interrupt()
+        self._suspicion, self._was_turned = 0.0, False
+        self._fault, self._delays, self._in_step = None, DelayFilter(self.rig.delay), True
 
-    def catching_up(self, mount: Pose) -> Pose:
-        """The base's motion from the frame's exposure to its stamp."""
+    def base(self, track: Track, mount: Pose) -> tuple[Pose, Floats]:
+        """The base's pose at the frame's stamp, and its (3, 3) covariance."""
+        pose, covariance = self.rig.base(track, mount)
         time, delay = self._wheels.time, self.rig.delay
+        if not delay:
+            return pose, covariance
         if delay > 0:
             step = self._wheels.trail.motion(time - delay, time)
         else:  # The wheels have not got there yet, but the camera has passed that place.
-            step = self._camera.motion(time, time + delay)
-            mount = mount._replace(yaw=mount.yaw + self.rig.turn)
-        return mount.compose(step).compose(mount.inverse()) if step else Pose()
+            step, mount = self._camera.motion(time, time + delay), self.rig.turned(mount)
+        if step is None:
+            return pose, covariance + abs(delay) * np.eye(3)
+        step, share = mount.compose(step).compose(mount.inverse()), DELAY_ERROR / abs(delay)
+        sigmas = (share + self._drift / 4) * np.array([*[math.hypot(step.x, step.y)] * 2, step.yaw])
+        return pose.compose(step), covariance + np.diag(sigmas**2)
 
-    def _stretch(self) -> Stretch | None:
-        times = self._camera.times[self._wheels.trail.spans(self._camera.times - self.rig.delay)]
-        if len(times) < 2:
-            return None
-        seen, seen_turns = _to_the_last(*self._camera.at(times, self.rig.mast))
-        told, told_turns = _to_the_last(*self._wheels.trail.at(times - self.rig.delay))
-        beyond = np.maximum(np.abs(seen), np.abs(told)) > STRETCH
-        beyond |= np.maximum(np.abs(seen_turns), np.abs(told_turns)) > STRETCH_TURN
-        first = np.flatnonzero(beyond).max(initial=0)
-        parts = seen, told, seen_turns, told_turns, times[-1] - times
-        return Stretch(*(each[first:] for each in parts))
+    def checked(self, estimate: Estimate) -> Estimate:
+        """While the camera and the wheels disagree, nothing is ok and the likelier one leads."""
+        fault = self._fault or (None if self._in_step else Reason.LATE)
+        if fault is None or estimate.reason is Reason.DARK:
+            if estimate.status is Status.OK:
+                self._reckoned = estimate.pose
+            return estimate
+        pose, doubt = estimate.pose, np.diag([self._gap, self._gap, 0]) ** 2 / 2
+        if self._reckoned is None:
+            doubt = doubt + DOUBT
+        elif fault is Reason.TURNED:
+            pose = pose._replace(yaw=self._reckoned.yaw)
+        elif fault is not Reason.SLIPPING and not self._wheels.stamps_stuck:
+            pose = self._reckoned
+        covariance = estimate.covariance + doubt + spread(pose, [estimate.pose])
+        status = Status.LOST if estimate.status is Status.LOST else Status.UNCERTAIN
+        return replace(estimate, pose=pose, covariance=covariance, status=status, reason=fault)
 
-    def _judge(self, stretch: Stretch, noise: float) -> None:
-        fault, driven = stretch.fault(self.rig.turn, self._drift, noise), abs(stretch.seen[0])
-        measurable = driven > PROOF[Reason.TURNED] and (fault is Reason.TURNED or self.rig.turn)
-        if measurable and stretch.fault(stretch.turn, self._drift, noise) is None:
-            gain = 1.0 if fault else min(abs(stretch.told[-2]) / TURN_SETTLES, 1.0)
-            turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.turn - self.rig.turn))
-            self.rig, fault = replace(self.rig, turn=turn * (abs(turn) > TURN_SLACK)), None
+    def _judge(self, stretch: Stretch) -> None:
+        fault, self._gap = stretch.fault(self.rig.turn), stretch.gap
+        step = abs(stretch.seen[-2])
+        self._proven = 0.0 if fault else self._proven + step
         if fault and self._wheels.stamps_stuck:
-            self._lasting = Reason.LATE
-        elif fault is Reason.SLIPPING and stretch.at_rest:
+            self._fault = Reason.LATE
+        elif fault is Reason.SLIPPING and stretch.at_rest and self._in_step:
             self.forgive()  # It was carried or pushed, and the camera has followed.
-        elif fault or (self._lasting and driven >= PROOF[self._lasting]):
-            self._lasting = fault
+        elif fault:
+            self._was_turned |= fault is Reason.TURNED
+            self._fault = fault
+        elif self._fault is None:
+            self._suspicion = max(self._suspicion - RELAPSE_FADES * step, 0.0)
+        elif (
+            stretch.driven >= PROOF[self._fault]
+            and self._proven >= self._suspicion * self._was_turned
+        ):
+            self._suspicion += RELAPSE * self._was_turned
+            self._fault, self._was_turned = None, False
 
-    def _measure_delay(self, noise: float) -> bool:
-        """Weigh each of DELAYS by the latest motion. Returns if the one in use is plausible."""
-        wheels, now = self._wheels.trail, self._wheels.time
-        camera_times = now + np.minimum(DELAYS, 0) - np.array([[SPAN], [0]])
-        wheel_times = camera_times - DELAYS
-        (seen, seen_turns), (told, told_turns) = (
-            np.diff(each, axis=1)[:, 0]
-            for each in (self._camera.at(camera_times, self.rig.mast), wheels.at(wheel_times))
-        )
-        lengths, turns = np.abs([seen, told]), np.array([seen_turns, told_turns]).real
-        length_error = SPEED_ERROR + noise / 2 + RELATIVE_ERROR * lengths.max(axis=0)
-        turn_error = TURN_ERROR + noise / 8 + RELATIVE_ERROR * np.abs(turns).max(axis=0)
-        squares = (np.diff(lengths, axis=0) / length_error) ** 2 + (
-            np.diff(turns, axis=0) / turn_error
-        ) ** 2
-        costs, current = (
-            np.minimum(squares[0] / 2, MOST_COST),
-            int(np.argmax(self.rig.delay == DELAYS)),
-        )
-        known = self._camera.spans(camera_times[0]) & wheels.spans(wheel_times[0])
-        if known[current]:
-            share = min((now - self._camera.times[-2]) / SPAN, 1.0)
-            self._costs = self._costs + share * np.where(known, costs, costs[current])
-            self._costs = np.minimum(self._costs - self._costs.min(), MOST_COST)
-        if self._costs[current] < PLAUSIBLE:
-            return True
-        if np.ptp(DELAYS[self._costs < PLAUSIBLE]) > WIDEST_DELAY:
-            return False
-        self.rig = replace(self.rig, delay=float(DELAYS[self._costs.argmin()]))
-        return True
+    def _measure_turn(self, stretch: Stretch) -> None:
+        """Take the turn that explains a fault, and from then on keep averaging it.
+
+        A turn that comes with neither a knock nor a break in the images is not constant.
+        """
+        self._turn_known &= not stretch.knocked
+        if stretch.driven < PROOF[Reason.TURNED] or stretch.fault(stretch.mount_turn):
+            return
+        fits = stretch.fault(self.rig.turn) is None
+        if not fits and not self._turn_known:
+            self.rig = replace(self.rig, turn=stretch.mount_turn)
+        elif fits and self.rig.turn:
+            gain = min(abs(stretch.told[-2]) / TURN_SETTLES, 1.0)
+            turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.mount_turn - self.rig.turn))
+            self.rig = replace(self.rig, turn=turn if abs(turn) > COURSE_SLACK / 2 else 0.0)
+        self._turn_known |= stretch.driven > LENGTH
 
     def _measure_mast(self, stretch: Stretch) -> None:
         """Least squares, of what the camera moved beyond the wheels on how its lean changed."""
-        if self.rig.delay < 0:
-            return
-        leans, heading = self._camera.leans, np.exp(1j * self._camera.yaws[-2])
-        swayed, told = leans[-1] - leans[-2], stretch.told[-2] * np.exp(-1j * self.rig.turn)
-        beyond = self._camera.places[-1] - self._camera.places[-2] - told * heading
-        variance = (STILL / 3 + self._drift * abs(told)) ** 2
-        self._mast_sums += (
-            np.array([(beyond * swayed.conjugate()).real, abs(swayed) ** 2]) / variance
-        )
-        length, uncertainty = self._mast_sums[0] / self._mast_sums[1], 1 / self._mast_sums[1]
-        significant = length**2 > 9 * uncertainty
-        self.rig = replace(
-            self.rig, mast=float(length * significant), mast_variance=float(uncertainty)
-        )
-
-
-def _to_the_last(places: Floats, yaws: Floats) -> tuple[Floats, Floats]:
-    return (places[-1] - places) * np.exp(-1j * yaws), yaws[-1] - yaws
+        camera, told = self._camera, stretch.told[-2]
+        heading = np.exp(1j * (camera.yaws[-2:].mean() - self.rig.turn))
+        beyond = camera.places[-1] - camera.places[-2] - told * heading
+        swayed = camera.leans[-1] - camera.leans[-2]
+        variance = (SWAY_ERROR + self._drift * abs(told)) ** 2
+        self._mast_sums += np.array([(beyond * swayed.conj()).real, abs(swayed) ** 2]) / variance
+        moment, information = self._mast_sums.tolist()
+        length = moment / information if moment > 3 * math.sqrt(information) else 0.0
+        self.rig = replace(self.rig, mast=length, mast_variance=1 / information)

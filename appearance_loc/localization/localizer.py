@@ -21,7 +21,7 @@ from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.rig import Rig
 from appearance_loc.localization.track import Measurement, Motion
 from appearance_loc.localization.verdict import Verdict
-from appearance_loc.localization.visual_odometry import VisualOdometry
+from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.settings.camera import CameraSettings
@@ -52,7 +52,7 @@ class Localizer:
         belief, matches = Belief(self.map, self.likelihood), self.search(live)
         for match in matches:
             belief.add_match(self.measure(match))
-        posterior = belief.update(0.0, matches[0] if matches else None)
+        posterior = belief.update(0.0, matches)
         estimate = self.verdict(posterior, live, lambda each: Rig().base(each, mount), steady=None)
         return replace(estimate, notes=self.camera.notes)
 
@@ -97,7 +97,7 @@ class Localizer:
         live = Appearance(keyframe.view, self.map.mask)
         self.search(live)
         self.matcher.refiner.touch_up(live, keyframe.camera).compare()
-        odometry, step = VisualOdometry(), Motion(Pose(0.2), np.ones(3), 0.0, 1.0)
+        odometry, step = VisualOdometry(self.likelihood), Motion(Pose(0.2), np.ones(3), 0.0, 1.0)
         for _ in range(2):
-            odometry.advance(live, step.step, LEVEL, step.seconds, has_scale=True)
-        odometry.measure(live, step, clear=1.0)
+            odometry.advance(live, Link(step, 0.0), None)
+        odometry.link(live, replace(step, measured=False))

@@ -13,7 +13,7 @@ from functools import cached_property
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.support import Landmarks
-from appearance_loc.panorama.alignment import Alignment, DepthPoints, align
+from appearance_loc.panorama.alignment import FREE, Alignment, DepthPoints, align
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.panorama.edge_search import EdgePoints, climb
 from appearance_loc.panorama.filters import enlarged
@@ -28,6 +28,7 @@ class ReferenceView:
     Attributes:
         inverse_ranges, outliers: As a `Keyframe`'s.
         keyframe: Its number in the map, if it is one.
+        range_error: Relative, where the ranges are too rough to be taken as they are.
     """
 
     camera: Pose3D
@@ -35,6 +36,7 @@ class ReferenceView:
     inverse_ranges: Floats
     outliers: Mask
     keyframe: int = -1
+    range_error: float = 0.0
 
     def search(self, live: Appearance, around: Pose3D, reach: float) -> Pose3D:
         """The pose whose edge energy fits best, within about `reach` metres of `around`."""
@@ -43,7 +45,7 @@ class ReferenceView:
 
     def align(self, live: Appearance, start: Pose3D) -> Alignment:
         rough = align(self._coarse, live.coarse, self.camera.motion_to(start), COARSE_ROUNDS)
-        return align(self._sparse, live.fine, rough.camera, FINE_ROUNDS)
+        return align(self._sparse, live.fine, rough.camera, FINE_ROUNDS, FREE, self.range_error)
 
     def touch_up(self, live: Appearance, start: Pose3D) -> Alignment:
         """Like `align`, but without the coarse level if the fine one settles by itself."""

@@ -38,6 +38,9 @@ class Rig:
         found = [turned] * bool(self.turn) + [late] * bool(self.delay)
         return tuple(f"{each}; the poses are corrected for that." for each in found)
 
+    def turned(self, mount: Pose) -> Pose:
+        return mount._replace(yaw=mount.yaw + self.turn)
+
     def base(self, track: Track, mount: Pose) -> tuple[Pose, Floats]:
         """The pose of the robot's base, and its (3, 3) covariance."""
         camera, lean = track.pose, track.match.camera.lean if track.match else 0j
@@ -47,6 +50,6 @@ class Rig:
         along = np.array([lean.real, lean.imag, 0])
         covariance = track.covariance + self.mast_variance * np.outer(along, along)
         covariance[2, 2] += TURN_ERROR**2 * bool(self.turn)
-        base = upright.compose(mount._replace(yaw=mount.yaw + self.turn).inverse())
+        base = upright.compose(self.turned(mount).inverse())
         lever = lever_arm_jacobian(upright, base)
         return base, lever @ covariance @ lever.T

@@ -19,9 +19,10 @@ from appearance_loc.panorama.alignment import CELL, POINTS, Alignment, DepthPoin
 from appearance_loc.panorama.projection import arctan2, as_motion, moved, pixels
 
 SECTORS = 8
-UNRELATED, AGREEING = 0.45, 0.85  # correlations between which a cell counts in part
+UNRELATED, AGREEING = 0.42, 0.82  # correlations between which a cell counts in part
 # Floors and ceilings repeat all over a building. What stands around eye level tells places apart.
 EYE_LEVEL, EYE_LEVEL_WEIGHT = np.tan(np.radians([-20, 30])), 2.0
+DISTANT = 7.0  # metres; up to there, farther things count more, since near ones get moved
 POOLED_PERCENTILE = 80
 
 
@@ -49,6 +50,7 @@ class Landmarks:
         points = cells.points.reshape(4, POINTS, -1)[:, (POINTS + CELL) // 2].copy()
         at_eye_level = (EYE_LEVEL[0] < points[2]) & (points[2] < EYE_LEVEL[1])
         weights = np.maximum(corners, 0) * np.where(at_eye_level, EYE_LEVEL_WEIGHT, 1.0)
+        weights /= np.sqrt(points[3] + 1 / DISTANT)
         return cls(points, weights * len(weights) / (weights.sum() + 1e-9))
 
 

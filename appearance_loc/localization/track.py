@@ -40,7 +40,7 @@ class Motion:
     Attributes:
         variances: (3,) of x, y and yaw; those of x and y are equal.
         bias: The standard error of its scale. Unlike noise, that adds up from step to step.
-        measured: False where only the robot's top speed bounds the step.
+        measured: False where its length is only guessed.
     """
 
     step: Pose

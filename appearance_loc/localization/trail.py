@@ -53,3 +53,14 @@ class Trail:
         places, yaws = self.at(times)
         step = (places[1] - places[0]) * np.exp(-1j * yaws[0])
         return Pose(float(step.real), float(step.imag), float(yaws[1] - yaws[0]))
+
+
+def chords(
+    starts: Floats, start_yaws: Floats, ends: Floats, end_yaws: Floats
+) -> tuple[Floats, Floats]:
+    """The straight ways as x + iy, and the turns.
+
+    Each way is seen from the heading halfway through its turn, so that an error in the turn does
+    not pass for a sideways step.
+    """
+    return (ends - starts) * np.exp(-0.5j * (start_yaws + end_yaws)), end_yaws - start_yaws

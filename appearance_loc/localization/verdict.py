@@ -72,6 +72,8 @@ class Verdict:
             return Reason.DARK
         if leader.vouched_for and not self._map.covers(leader.pose):
             return Reason.OFF_THE_MAP
+        if posterior.outshone and not posterior.rivals:
+            return Reason.SCENE_CHANGED
         if leader.match and posterior.rivals and leader.support > self._likelihood.look_alike:
             return Reason.LOOK_ALIKES
         if steady is None:  # People hide some sectors, whereas another place differs in all.

@@ -1,103 +1,168 @@
-"""The camera's own motion, from aligning each frame with a recent one. It needs no map."""
+"""The camera's own motion, from aligning each frame with a recent one."""
 
 from __future__ import annotations
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from appearance_loc.geometry import Pose, Pose3D
+from appearance_loc.arrays import Floats
+from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.error_model import MOST_INFLATION, position_variance
+from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
 from appearance_loc.localization.track import WINDOW_SIGMAS, Motion
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.panorama.compass import best_turn, likeness, spectrum
-from appearance_loc.panorama.ranges import LONGEST_BASELINE, inverse_range, learn_ranges
+from appearance_loc.panorama.filters import halved
+from appearance_loc.panorama.ranges import (
+    LONGEST_BASELINE,
+    SHORTEST_BASELINE,
+    inverse_range,
+    learn_ranges,
+)
+from appearance_loc.panorama.synthesis import warped_ranges
 
 SPACING, OLDEST = 0.15, 2.0  # metres and seconds, after which a frame becomes the reference
 NEIGHBOURS = 2  # earlier references, which give the latest one its ranges
 ASSUMED_RANGE = 3.0  # metres, until the camera has moved
-NOISE, BIAS = 0.05, 0.012  # standard errors of a step's length, as shares of it
+RANGE_ERROR = 0.3  # relative, of ranges that so few neighbours gave
+NOISE, BIAS = 0.05, 0.015  # standard errors of a step's length, as shares of it
 UNKNOWN_SCALE = 0.5  # both, before the map or the wheels have given the scale
 LONGEST_SEARCH = 1.0  # metres
+BETTER = 1.2  # times the support at the expected pose, for another one to be preferred
+
+
+class Link(NamedTuple):
+    """What ties a frame to the one before.
+
+    Attributes:
+        support: Of the match that shows the motion, or a low one if only the wheels tell it.
+        match: With the reference, if the motion was measured from that.
+        noise: Metres that its ends are good to.
+    """
+
+    motion: Motion
+    support: float
+    match: Match | None = None
+    noise: float = 0.0
+
+
+class View(NamedTuple):
+    """A recent frame, and its `fix` in the map if it has one."""
+
+    live: Appearance
+    camera: Pose3D
+    fix: Match | None
 
 
 class VisualOdometry:
     """Follows the camera in a frame of its own, which drifts but never jumps.
 
-    Remembering a frame costs nothing. Ranges are learnt only when `measure` is called.
+    Remembering a frame costs nothing. Ranges are learnt only when `link` is called.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, likelihood: Likelihood) -> None:
         self.camera = Pose3D()
-        self._views: deque[tuple[Appearance, Pose3D]] = deque(maxlen=NEIGHBOURS + 1)
-        self._reference: ReferenceView | None = None
-        self._age, self._has_scale = 0.0, False
+        self._likelihood = likelihood
+        self._views: deque[View] = deque(maxlen=NEIGHBOURS + 1)
+        self._reference: tuple[ReferenceView, bool] | None = None  # and whether it has the scale
+        self._age, self._has_scale, self._contradicted = 0.0, False, False
 
-    def measure(self, live: Appearance, expected: Motion, clear: float) -> Match | None:
-        """The frame aligned with the reference. Below a `clear` support, `expected` is doubted."""
+    def link(self, live: Appearance, expected: Motion) -> Link:
+        """The camera's motion, joined with the `expected` one.
+
+        Where they differ, the camera wins if its view is clear, or if they keep differing: people
+        who walk along with the robot look like a standstill for a moment.
+        """
         if not self._views:
-            return None
-        reference = self._reference = self._reference or self._with_ranges()
-        guess = self.camera.placed_at(self.camera.planar.compose(expected.step))
-        match = Match(live, reference, reference.align(live, guess), guess[:2])
-        if match.support > clear:
-            return match
-        turn, _ = best_turn(likeness(spectrum(reference.view.coarse), spectrum(live.coarse)))
-        reach = expected.distance + WINDOW_SIGMAS * math.sqrt(expected.variances[0])
-        here = self.camera._replace(yaw=reference.camera.yaw + turn)
-        found = reference.search(live, here, min(reach, LONGEST_SEARCH))
-        other = Match(live, reference, reference.align(live, found), here[:2])
-        return max(match, other, key=lambda each: each.support)
+            return Link(expected, 0.0)
+        reference, scaled = self._reference = self._reference or self._with_ranges()
+        match = self._aligned(reference, live, expected)
+        if match.support < self._likelihood.wrong:
+            return Link(expected, match.support)
+        seen = self._motion(match, scaled, expected.seconds)
+        motion = expected.fused(seen) if expected.measured else seen
+        persists, self._contradicted = self._contradicted, motion is None
+        least = self._likelihood.look_alike if persists else self._likelihood.clear
+        if motion is None and match.support < least:
+            return Link(expected, match.support)
+        return Link(motion or seen, match.support, match)
 
-    def motion(self, match: Match, seconds: float) -> Motion:
-        """The step from the last frame to that of `match`."""
-        step = self.camera.planar.motion_to(match.pose)
-        distance, claimed = math.hypot(step.x, step.y), MOST_INFLATION * match.covariance
-        scaled = self._has_scale and len(self._views) > 1
-        noise, bias = (NOISE, BIAS) if scaled else (UNKNOWN_SCALE, UNKNOWN_SCALE)
-        position = position_variance(claimed) + (noise * distance) ** 2
-        # Frames that share a reference do not add up their errors.
-        share = min(distance / SPACING + seconds / OLDEST, 1.0)
-        return Motion(step, share * np.array([position, position, claimed[2, 2]]), bias, seconds)
-
-    def advance(
-        self, live: Appearance, step: Pose, attitude: Pose3D, seconds: float, has_scale: bool
-    ) -> None:
-        """Move on to a frame with the height and tilt of `attitude`."""
-        self.camera = attitude.placed_at(self.camera.planar.compose(step))
-        if has_scale and not self._has_scale:
+    def advance(self, live: Appearance, link: Link, fix: Match | None) -> None:
+        """Move on to the frame. Height and tilt carry over, unless a match tells them."""
+        attitude = next((each.camera for each in (fix, link.match) if each), self.camera)
+        self.camera = attitude.placed_at(self.camera.planar.compose(link.motion.step))
+        if link.motion.measured and not self._has_scale:
             self._forget(keep=1)
-        self._has_scale, self._age = self._has_scale or has_scale, self._age + seconds
-        distances = [self.camera.planar.distance_to(each.planar) for _, each in self._views]
+        self._has_scale |= link.motion.measured
+        self._age += link.motion.seconds
+        distances = [self.camera.planar.distance_to(each.camera.planar) for each in self._views]
         if distances and distances[-1] < SPACING:
             if self._age < OLDEST:
                 return
             if len(distances) == 1 or distances[-2] > SPACING / 2:
-                self._views.pop()  # The same place, in today's light and among today's people.
-        self._views.append((live, self.camera))
+                self._views.pop()  # The same place, in newer light and among other people.
+        self._views.append(View(live, self.camera, fix))
         self._reference, self._age = None, 0.0
 
     def restart(self) -> None:
         """The images broke off: nothing ties the next frame to the earlier ones."""
         self._forget(keep=0)
-        self._has_scale = False
+        self.camera, self._has_scale = self.camera._replace(roll=0.0, pitch=0.0), False
 
     def _forget(self, keep: int) -> None:
         while len(self._views) > keep:
             self._views.popleft()
         self._reference = None
 
-    def _with_ranges(self) -> ReferenceView:
-        *earlier, (view, camera) = self._views
+    def _aligned(self, reference: ReferenceView, live: Appearance, expected: Motion) -> Match:
+        """From the expected pose and, if that does not convince, from a search around the last."""
+        guess = self.camera.placed_at(self.camera.planar.compose(expected.step))
+        match = Match(live, reference, reference.align(live, guess), guess[:2])
+        if expected.measured and match.support > self._likelihood.clear:
+            return match
+        turn, _ = best_turn(likeness(spectrum(reference.view.coarse), spectrum(live.coarse)))
+        reach = expected.distance + WINDOW_SIGMAS * math.sqrt(expected.variances[0])
+        here = self.camera._replace(yaw=reference.camera.yaw + turn)
+        found = reference.search(live, here, min(reach, LONGEST_SEARCH))
+        other = Match(live, reference, reference.align(live, found), here[:2])
+        return (
+            other if other.support > match.support * (BETTER if expected.measured else 1) else match
+        )
+
+    def _motion(self, match: Match, scaled: bool, seconds: float) -> Motion:
+        step = self.camera.planar.motion_to(match.pose)
+        distance, claimed = math.hypot(step.x, step.y), MOST_INFLATION * match.covariance
+        noise, bias = (NOISE, BIAS) if scaled else (UNKNOWN_SCALE, UNKNOWN_SCALE)
+        position = position_variance(claimed) + (noise * distance) ** 2
+        # Frames that share a reference do not add up their errors.
+        share = min(distance / SPACING + seconds / OLDEST, 1.0)
+        variances = share * np.array([position, position, claimed[2, 2]])
+        return Motion(step, variances, bias, seconds, measured=scaled)
+
+    def _with_ranges(self) -> tuple[ReferenceView, bool]:
+        live, camera, _ = self._views[-1]
+        ranges, scaled = self._ranges()
+        outliers = np.zeros(ranges.shape, bool)
+        return ReferenceView(camera, live, ranges, outliers, range_error=RANGE_ERROR), scaled
+
+    def _ranges(self) -> tuple[Floats, bool]:
+        """The latest view's inverse ranges, and whether they are in metres."""
+        *earlier, (live, camera, fix) = self._views
         near = [
-            each for each in earlier if camera.planar.distance_to(each[1].planar) < LONGEST_BASELINE
+            each
+            for each in earlier
+            if SHORTEST_BASELINE < camera.planar.distance_to(each.camera.planar) < LONGEST_BASELINE
         ]
-        outliers = np.zeros_like(view.mask.descriptor)
-        ranges = np.full(outliers.shape, 1 / ASSUMED_RANGE, np.float32)
-        if near:
-            offsets = [camera.motion_to(other) for _, other in near]
-            ranges = inverse_range(learn_ranges(view, [other for other, _ in near], offsets)[0])
-        return ReferenceView(camera, view, ranges, outliers)
+        if fix and (not near or fix.support > self._likelihood.convincing):
+            known = fix.reference.inverse_ranges
+            return halved(warped_ranges(live.mask.grid, known, fix.alignment.camera)), True
+        if not near:
+            return np.full(live.mask.descriptor.shape, 1 / ASSUMED_RANGE, np.float32), False
+        offsets = [camera.motion_to(each.camera) for each in near]
+        levels, _ = learn_ranges(live, [each.live for each in near], offsets)
+        return inverse_range(levels), self._has_scale

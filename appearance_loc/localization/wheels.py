@@ -28,12 +28,15 @@ class Wheels:
     Attributes:
         time: Seconds. It always rises, even where the stamps do not.
         stamps_stuck: Whether the last frame had the stamp of the one before.
+        base_step: The base's motion since that frame, if the odometry tells.
     """
 
     def __init__(self, settings: LocalizationSettings) -> None:
         self.trail, self.time, self.stamps_stuck = Trail(), 0.0, False
         self._settings = settings
         self._stamp: float | None = None
+        self._odometry: Pose | None = None
+        self.base_step: Pose | None = None
 
     def advance(self, frame: Frame, mount: Pose, rig: Rig) -> Motion:
         """The camera's expected motion since the last frame."""
@@ -60,13 +63,14 @@ class Wheels:
         return abs(stamp - before)
 
     def _record(self, odometry: Pose | None, mount: Pose, seconds: float) -> None:
-        if odometry is None or not all(abs(each) < 1e9 for each in odometry):
-            self.trail.clear()
-            return
-        pose = odometry.compose(mount)
+        if odometry is not None and not all(abs(each) < 1e9 for each in odometry):
+            odometry = None
+        before, self._odometry = self._odometry, odometry
         longest = RESET_SPEED * self._settings.max_speed * max(seconds, ASSUMED_PERIOD)
-        if len(self.trail) and abs(complex(*pose[:2]) - self.trail.places[-1]) > min(
-            longest, LONGEST_STEP
-        ):
+        if before and odometry and before.distance_to(odometry) < min(longest, LONGEST_STEP):
+            self.base_step = before.motion_to(odometry)
+        else:
+            self.base_step = None
             self.trail.clear()
-        self.trail.add(self.time, pose)
+        if odometry is not None:
+            self.trail.add(self.time, odometry.compose(mount))

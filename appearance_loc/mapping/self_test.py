@@ -24,6 +24,7 @@ from appearance_loc.parallel import Progress, silently
 
 HELD_OUT = 0.25  # metres around the frame: about as far as a robot strays from its path
 WHOLE_PLACE = 3.0  # metres
+CLEAR = 0.5  # a support that ends a search, in a map that is not yet calibrated
 FEWEST_TRIALS, TRIAL_EVERY = 120, 20  # the latter in keyframes, for a large map
 
 
@@ -34,7 +35,7 @@ FEWEST_MISPLACED, MISPLACED_PER_PLACED = 3, 3
 
 def self_test(map: Map, progress: Progress = silently, most: int = MOST_KEYFRAMES) -> Floats:
     """Rows of `TRIAL`, spread evenly over the keyframes."""
-    matcher, total = Matcher(map, DEFAULTS), len(map.keyframes)
+    matcher, total = Matcher(map, DEFAULTS, CLEAR), len(map.keyframes)
     count = min(max(FEWEST_TRIALS, total // TRIAL_EVERY), total, most)
     numbers = progress((each * total // count for each in range(count)), "Testing the map", count)
     rows = [row for number in numbers if (row := _trial(map, matcher, number))]

@@ -21,6 +21,7 @@ SECTORS = 24  # parts of the horizon whose errors count as independent
 # A cell's weight is its correlation to this power, over the variance of its residuals.
 WEIGHT_EXPONENT = 4
 LEAST_VARIANCE = np.float32(0.05)  # of the contrast's; no cell is better than this
+RANGE_STIFFNESS = 3.0  # neighbouring points are not independent, so a prior counts this much more
 # Gauss-Newton's steps fall short on noisy slopes; lengthening them saves a third of the rounds.
 STRIDE = 1.5
 SETTLED = 0.03  # pixels that a step moves things one metre away
@@ -124,14 +125,27 @@ class Alignment:
 
 
 def align(
-    reference: DepthPoints, contrast: Floats, start: Pose3D, rounds: int, prior: Floats = FREE
+    reference: DepthPoints,
+    contrast: Floats,
+    start: Pose3D,
+    rounds: int,
+    prior: Floats = FREE,
+    range_error: float = 0.0,
 ) -> Alignment:
-    """Reweighted Gauss-Newton from the camera pose `start`, on (rows, columns) local contrast."""
+    """Reweighted Gauss-Newton from the camera pose `start`, on (rows, columns) local contrast.
+
+    With a relative `range_error`, each cell's range is free to give way by about that much.
+    """
     motion, first = as_motion(start), as_motion(start)
     for _ in range(rounds):
         sampled = seen_with_jacobian(contrast, reference.grid.top, reference.points, motion)
         agreement = _agreement(sampled, reference.values)
         hessian, gradients = _normal_equations(sampled, reference.values, agreement, prior)
+        if range_error:
+            stiffness = RANGE_STIFFNESS / range_error**2
+            _eliminate_ranges(
+                hessian, gradients, sampled, reference.values, agreement, motion, stiffness
+            )
         length = _step(motion, first, hessian, gradients, prior)
         if settled := length < SETTLED * reference.grid.step:
             break
@@ -156,16 +170,22 @@ def _agreement(sampled: Floats, expected: Floats) -> Floats:
 
 
 @kernel
+def _weights(agreement: Floats) -> Floats:
+    weights = agreement.copy()
+    for cell in range(len(weights)):
+        variance = ONE - agreement[cell] ** 2 + LEAST_VARIANCE
+        weights[cell] = agreement[cell] ** WEIGHT_EXPONENT / variance
+    return weights
+
+
+@kernel
 def _normal_equations(
     sampled: Floats, expected: Floats, agreement: Floats, prior: Floats
 ) -> tuple[Floats, Floats]:
     """The lower half of the (6, 6) normal matrix, and the (6, cells) gradients."""
     cells = len(agreement)
     planes, gradients = sampled.reshape(7, POINTS, cells), np.zeros((6, cells), np.float32)
-    weights, residuals = agreement.copy(), expected.copy()
-    for cell in range(cells):
-        variance = ONE - agreement[cell] ** 2 + LEAST_VARIANCE
-        weights[cell] = agreement[cell] ** WEIGHT_EXPONENT / variance
+    weights, residuals = _weights(agreement), expected.copy()
     add_scaled(residuals.reshape(POINTS * cells), sampled[0], -1.0)
     hessian = np.zeros((6, 6))
     for axis in range(6):
@@ -177,6 +197,38 @@ def _normal_equations(
             hessian[axis, other] = dot(weighted.reshape(POINTS * cells), sampled[1 + other])
         hessian[axis, axis] += prior[axis]
     return hessian, gradients
+
+
+@kernel
+def _eliminate_ranges(
+    hessian: Floats,
+    gradients: Floats,
+    sampled: Floats,
+    expected: Floats,
+    agreement: Floats,
+    motion: Floats,
+    stiffness: float,
+) -> None:
+    """The Schur complement, in place: as if each cell's range were solved for too.
+
+    Otherwise ranges that are too short on one side and too long on the other pass for a turn.
+    """
+    cells = len(agreement)
+    planes, weights = sampled.reshape(7, POINTS, cells), _weights(agreement)
+    by_range, sums = np.zeros((POINTS, cells), np.float32), np.zeros((8, cells), np.float32)
+    for point in range(POINTS):
+        for axis in (0, 1, 3):
+            add_scaled(by_range[point], planes[1 + axis, point], motion[axis])
+        for row in range(7):
+            add_products(sums[row], by_range[point], planes[row, point])
+        add_products(sums[7], by_range[point], by_range[point])
+        add_products(sums[0], by_range[point], -expected[point])
+    for cell in range(cells):
+        share = weights[cell] ** 2 / (weights[cell] * sums[7, cell] + stiffness)
+        for axis in range(6):
+            gradients[axis, cell] += share * sums[1 + axis, cell] * sums[0, cell]
+            for other in range(axis + 1):
+                hessian[axis, other] -= share * sums[1 + axis, cell] * sums[1 + other, cell]
 
 
 @kernel

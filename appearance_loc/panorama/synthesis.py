@@ -9,6 +9,7 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.compiled import HALF, ZERO, kernel
 from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.panorama.projection import as_motion, moved, pixels, points_of
 
 UNKNOWN = np.float32(-1)  # an inverse range
@@ -20,12 +21,8 @@ def synthesize(view: Appearance, inverse_ranges: Floats, camera: Pose3D) -> tupl
     The ranges are warped forward, which settles what hides what. The picture is then sampled
     backward, which leaves no cracks.
     """
-    grid, half = view.mask.grid, view.mask.grid.shrunk(2)
-    points = points_of(grid, inverse_ranges)
-    directions = moved(points, as_motion(camera))
-    places = pixels(directions, half.top, half.columns)
-    there = _filled(_nearest(directions, points[3], places, half.rows, half.columns))
-
+    grid = view.mask.grid
+    there = warped_ranges(grid, inverse_ranges, camera)
     back = moved(points_of(grid, there), as_motion(camera.motion_to(Pose3D())))
     row, column = pixels(back, grid.top, grid.columns).reshape(2, *grid.shape)
     inside = row.clip(0, grid.rows - 1)
@@ -34,6 +31,14 @@ def synthesize(view: Appearance, inverse_ranges: Floats, camera: Pose3D) -> tupl
         view.mask.fine.view(np.uint8), column, inside, cv2.INTER_NEAREST, None, cv2.BORDER_WRAP
     )
     return grey, seen.view(bool) & (np.abs(row - inside) < 1) & view.mask.fine
+
+
+def warped_ranges(grid: StripGrid, inverse_ranges: Floats, camera: Pose3D) -> Floats:
+    """(rows / 2, columns / 2): the inverse ranges from a `camera` in their view's frame."""
+    points, half = points_of(grid, inverse_ranges), grid.shrunk(2)
+    directions = moved(points, as_motion(camera))
+    places = pixels(directions, half.top, half.columns)
+    return _filled(_nearest(directions, points[3], places, half.rows, half.columns))
 
 
 @kernel

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+
 from appearance_loc.localization.error_model import ErrorModel
 from appearance_loc.localization.likelihood import Likelihood
-
 from appearance_loc.map.map import TRIAL
 
 CLAIMED = 0.002  # metres and radians

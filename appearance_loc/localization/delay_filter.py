@@ -1,0 +1,59 @@
+"""The camera's delay against the wheels, measured while driving: a histogram filter."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from appearance_loc.localization.rig import Rig
+from appearance_loc.localization.trail import Trail, chords
+
+LONGEST_DELAY = 5.0  # seconds, either way
+# They reach beyond the longest, so that delays which no bend has tested yet never look settled.
+DELAYS = np.arange(-120, 121) / 20
+SPAN = 0.7  # seconds of motion that each delay is judged by
+WAY_ERROR, TURN_ERROR, RELATIVE_ERROR = 0.04, math.radians(1.5), 0.1  # standard, over SPAN
+# In nats: a delay is less likely than none, it may change, and no one glitch decides.
+PRIOR_COST, MOST_COST, PLAUSIBLE = 3.0, 6.0, 3.0
+WIDEST = 0.35  # seconds that the plausible delays may span, for the best one to be taken
+GOOD_FIT, FIT_MEMORY = 0.5, 2.0  # nats for each SPAN; seconds
+
+
+class DelayFilter:
+    def __init__(self, delay: float = 0.0) -> None:
+        self._costs = np.where(delay == DELAYS, 0, PRIOR_COST)
+        self._recent = np.zeros(
+            (3, len(DELAYS))
+        )  # running means: cost, skew times turn, turn squared
+
+    def update(self, camera: Trail, wheels: Trail, rig: Rig, noise: float) -> float | None:
+        """The delay to use, or None while the rig's is ruled out and no other one is settled."""
+        # A late camera is held against what the wheels told earlier, and an early one vice versa.
+        ends = camera.times[-1] + np.minimum(DELAYS, 0)
+        seen, seen_turns = chords(*camera.at(ends - SPAN, rig.mast), *camera.at(ends, rig.mast))
+        told, told_turns = chords(*wheels.at(ends - DELAYS - SPAN), *wheels.at(ends - DELAYS))
+        way_error = WAY_ERROR + noise / 2 + RELATIVE_ERROR * np.abs(told)
+        turn_error = TURN_ERROR + noise / 8 + RELATIVE_ERROR * np.abs(told_turns)
+        seen *= np.exp(1j * rig.turn)
+        squares = np.abs((seen - told) / way_error) ** 2
+        squares += ((seen_turns - told_turns) / turn_error) ** 2
+        known = camera.spans(ends - SPAN) & wheels.spans(ends - DELAYS - SPAN)
+
+        current = np.abs(DELAYS - rig.delay).argmin()
+        if known[current]:
+            costs = np.minimum(np.where(known, squares, squares[current]) / 2, MOST_COST)
+            seconds = min(camera.times[-1] - camera.times[-2], SPAN)
+            self._costs = self._costs + seconds / SPAN * costs
+            self._costs = np.minimum(self._costs - self._costs.min(), MOST_COST)
+            turns = known * told_turns * np.abs(told)
+            latest = np.array([costs, np.angle(seen * told.conj()) * turns, told_turns * turns])
+            self._recent += seconds / FIT_MEMORY * (latest - self._recent)
+        if self._costs[current] < PLAUSIBLE:
+            return rig.delay
+        plausible, best = DELAYS[self._costs < PLAUSIBLE], self._costs.argmin()
+        settled = np.ptp(plausible) < WIDEST and abs(DELAYS[best]) <= LONGEST_DELAY
+        misfit, skew, turning = self._recent[:, best]
+        # A stabilizer delays the turns too, but its camera then travels askew by as much.
+        stabilized = DELAYS[best] > 0 and SPAN * skew > turning * DELAYS[best] / 2
+        return float(DELAYS[best]) if settled and misfit < GOOD_FIT and not stabilized else None
