@@ -12,6 +12,7 @@ import numpy as np
 from appearance_loc.calibration.delay import find_delay
 from appearance_loc.calibration.detect import MAX_PICTURES, detect_camera
 from appearance_loc.calibration.finding import Finding
+from appearance_loc.calibration.flicker import flicker_notes
 from appearance_loc.calibration.image_motion import Steps
 from appearance_loc.calibration.lens_fit import (
     check_upright,
@@ -24,11 +25,13 @@ from appearance_loc.calibration.orientation import columns_reversed, oriented, r
 from appearance_loc.calibration.pose_motion import PoseSteps
 from appearance_loc.calibration.robot_mask import robot_excess_above, usable_mask
 from appearance_loc.calibration.sample import Sample, read_sample
+from appearance_loc.calibration.seam import shows_field_of_view
 from appearance_loc.calibration.stabilizer import STABILIZED, is_stabilized
 from appearance_loc.calibration.tracks import Tracks
 from appearance_loc.calibration.vertical import levelled, sees_whole_sphere
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.models import DualFisheye
 from appearance_loc.errors import InputError
 from appearance_loc.frames import ArrayImage, Drive
 from appearance_loc.geometry import Pose, wrap_angle
@@ -72,6 +75,7 @@ def calibrate(
     mask = usable_mask(robot, views, camera, grid)
     findings: dict[str, Finding[Any]] = {
         "elevations": replace(shape, note=camera.summary() + shape.note),
+        **_field_of_view(sample, views.camera, camera, settings),
         "mirrored": mirrored,
         "upside_down": upside_down,
         "camera_up": tilt,
@@ -86,7 +90,7 @@ def calibrate(
         Pose(arm.value.real, arm.value.imag, mount_yaw.value),
         sample.tf_mount,
         delay.value,
-        notes=tuple(finding.note for finding in findings.values()),
+        notes=(*(finding.note for finding in findings.values()), *flicker_notes(sample)),
         unknown=tuple(name for name, finding in findings.items() if not finding.known),
     )
 
@@ -117,6 +121,24 @@ def _geometry(
         shape = refine_geometry(camera, tracks.over(LENS_LAG), settings)
     tilt = levelled(shape.value, tracks.matches, settings)
     return tracks, replace(shape, value=tilt.value), tilt
+
+
+def _field_of_view(
+    sample: Sample, guess: Camera, fitted: Camera, settings: CameraSettings
+) -> dict[str, Finding[float]]:
+    """A finding only for a dual fisheye whose seam does not show it."""
+    before, lenses = guess.projection, fitted.projection
+    if not (isinstance(before, DualFisheye) and isinstance(lenses, DualFisheye)):
+        return {}
+    if settings.field_of_view or shows_field_of_view(before, sample.pictures):
+        return {}
+    by_motion = lenses.field_of_view != before.field_of_view
+    source = "from the drive's motion alone" if by_motion else "assumed"
+    note = (
+        f"WARNING: the lenses' field of view is {source}, as their seam does not show it. If things"
+        " at the sides of the panorama are doubled or missing, set field_of_view."
+    )
+    return {"field_of_view": Finding(lenses.field_of_view, note, by_motion)}
 
 
 def _synchronized(

@@ -26,6 +26,10 @@ DARK = 20.0
 FAINT_SLOPE = 0.01
 EDGE_WIDTH = 4  # pixels
 MIN_VISIBLE = 0.4  # of a circle; with less of it in the picture, its support is scaled down
+# A pixel is lit from this share of the way from black to bright, and this many grey levels. With
+# more, the outline would lean towards the bright side of the scene.
+LIT_SHARE, MIN_LIT_STEP = 0.05, 3.0
+ROUNDNESS, MIN_ROUND_SHARE = 0.02, 0.6  # of the radius, along that share of the circle
 
 
 def log_brightness(pictures: Floats) -> Floats:
@@ -44,6 +48,35 @@ def clearest_circle(picture: Floats, min_radius: float) -> tuple[complex, float,
             for strength in strengths[np.abs(found - radius) <= 1.5]:
                 best = max(best, (centre, radius, strength), key=lambda each: abs(each[2]))
     return best
+
+
+def lit_circle(grey: Floats) -> tuple[complex, float] | None:
+    """Centre and radius of the lit part of a grey picture, if that is a disc on black.
+
+    This needs no sharp rim, but is only good to a few percent. The convex hull bridges dark things.
+    """
+    grey = cv2.GaussianBlur(grey, (0, 0), 1.0)
+    black, bright = np.percentile(grey, (5, 75))
+    lit = grey > black + max(MIN_LIT_STEP, LIT_SHARE * (bright - black))
+    contours, _ = cv2.findContours(lit.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if black > DARK or not contours:
+        return None
+    hull = np.zeros(grey.shape, np.uint8)
+    cv2.fillConvexPoly(hull, cv2.convexHull(max(contours, key=cv2.contourArea)), 1)
+    # Erosion leaves the picture's own border alone, so a cropped disc's cuts are no outline.
+    y, x = np.nonzero(hull - cv2.erode(hull, np.ones((3, 3), np.uint8)))
+    design, weights = np.column_stack([2 * x, 2 * y, np.ones(len(x))]), np.ones(len(x))
+    if len(x) < min(grey.shape):
+        return None
+    for _ in range(5):
+        weighted = design.T * weights
+        column, row, _ = np.linalg.lstsq(weighted @ design, weighted @ (x**2 + y**2), rcond=None)[0]
+        spokes = x - column + 1j * (y - row)
+        radius = float(np.median(np.abs(spokes)))
+        weights = cauchy_weights(np.abs(spokes) / radius - 1, ROUNDNESS)
+    on_circle = spokes[weights > 0.5]
+    covered = len(np.unique(np.round(np.angle(on_circle, deg=True) / 10))) / 36
+    return (complex(column, row), radius) if covered > MIN_ROUND_SHARE else None
 
 
 def find_rims(picture: Floats, centre: complex) -> tuple[Floats, Floats]:

@@ -50,6 +50,10 @@ MIN_CORRELATION = 0.5  # between neighbouring columns; a scene reaches it, and n
 MIN_END_DETAIL = 0.15  # of a typical column's; plainer end columns cannot be judged
 MAX_POLE_SPREAD = 0.2  # of a typical row's standard deviation
 
+# The test for stereo pairs.
+DISPARITIES = range(-3, 4)  # columns, at WORKING_WIDTH
+MIN_EYE_CORRELATION = 0.5
+
 
 def detect_camera(images: Iterable[Image], settings: CameraSettings) -> Camera:
     """The camera as far as its pictures tell. They should be spread over a drive.
@@ -60,6 +64,8 @@ def detect_camera(images: Iterable[Image], settings: CameraSettings) -> Camera:
     projection = _projection(thumbnails, settings, _possible_models(settings))
     flips = bool(settings.mirrored), bool(settings.upside_down)
     check = SurroundCheck(Camera(projection), np.full(2, thumbnails.zoom), slice(None))
+    if isinstance(projection, Band) and not (settings.camera_model or settings.elevations):
+        _check_single_panorama(thumbnails, check)
     dark = not isinstance(projection, Band) and all(map(check.is_black, thumbnails.pictures))
     return Camera(projection, *flips, dark_surround=dark, up=settings.camera_up or UPRIGHT)
 
@@ -130,6 +136,32 @@ def _detect_band(thumbnails: Thumbnails, settings: CameraSettings) -> Band:
     return Band(size, (math.pi / 3, -math.pi / 3)) if settings.camera_model else Band(size)
 
 
+def _check_single_panorama(thumbnails: Thumbnails, check: SurroundCheck) -> None:
+    """Refuse what only looks like a band because its ends join, or are black."""
+    if abs(thumbnails.aspect - 2) < ASPECT_TOLERANCE and all(
+        map(check.shows_circles, thumbnails.pictures)
+    ):
+        raise InputError(
+            "these pictures look like a dual fisheye's, but its rims are too dim to measure; set"
+            " lens_circles"
+        )
+    pictures = log_brightness(thumbnails.resized(WORKING_WIDTH).pictures)
+    # In a symmetrical corridor the front of any panorama resembles its back.
+    wide = thumbnails.aspect > 2 * MIN_BAND_ASPECT
+    for axis, layout in [(1, "over/under")] + [(2, "side by side")] * wide:
+        detail = _detail(pictures, axis)
+        half = detail.shape[axis] // 2
+        one, other = detail.take(range(half), axis), detail.take(range(-half, 0), axis)
+        if (
+            max(_correlation(one, np.roll(other, by, 2)) for by in DISPARITIES)
+            > MIN_EYE_CORRELATION
+        ):
+            raise InputError(
+                f"these pictures look like stereo pairs, {layout}: both halves show the same;"
+                " record in mono, or crop them to one eye (if they are not, set camera_model)"
+            )
+
+
 def _between_black_bars(thumbnails: Thumbnails) -> bool:
     rows = thumbnails.pictures.shape[1]
     bar = int(rows * (1 - thumbnails.aspect / 2) / 2) - 1
@@ -141,9 +173,7 @@ def _between_black_bars(thumbnails: Thumbnails) -> bool:
 def _ends_join(thumbnails: Thumbnails) -> bool | None:
     """Whether the first column continues the last. None if they are too plain or dark to tell."""
     pictures = log_brightness(thumbnails.resized(WORKING_WIDTH).pictures)
-    detail = pictures - gaussian_filter1d(pictures, 3.0, axis=1)
-    detail -= np.median(detail, axis=2, keepdims=True)
-    detail = np.tanh(detail / (3 * np.abs(detail).mean() + 1e-6))
+    detail = _detail(pictures, axis=1)
     energy = np.mean(detail**2, axis=(0, 1))
     usual = _correlation(detail[..., 1:], detail[..., :-1])
     if usual < MIN_CORRELATION or max(energy[0], energy[-1]) < MIN_END_DETAIL * np.median(energy):
@@ -153,6 +183,13 @@ def _ends_join(thumbnails: Thumbnails) -> bool | None:
         return True
     inward = max(_correlation(first, detail[..., 1]), _correlation(last, detail[..., -2]))
     return None if inward < 0.8 * usual or _has_poles(pictures) else False
+
+
+def _detail(pictures: Floats, axis: int) -> Floats:
+    """From -1 to 1: the fine changes along `axis` of (n, rows, columns) log pictures."""
+    detail = pictures - gaussian_filter1d(pictures, 3.0, axis=axis)
+    detail -= np.median(detail, axis=2, keepdims=True)
+    return np.tanh(detail / (3 * np.abs(detail).mean() + 1e-6))
 
 
 def _has_poles(pictures: Floats) -> bool:

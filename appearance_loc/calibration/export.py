@@ -34,6 +34,7 @@ ZOOM = 4
 MASKED, UNUSED = (0.9, 0.1, 0.1), (0.1, 0.3, 0.9)
 HORIZON = "#ffd400"
 SIDES = {"front": 0, "left": 90, "back": 180, "right": -90}
+FITTING_CHARACTERS = 1050  # beside the frame at full size, with about 70 lost to each paragraph
 LEGEND = "Yellow: the horizon. Red: masked as the robot. Blue: not used."
 
 
@@ -89,8 +90,10 @@ def save_picture(picture: Bytes, calibration: Calibration, grid: StripGrid, path
     figure = Figure(figsize=(12, 9.5), dpi=100)
     _draw_frame(figure.add_axes((0.05, 0.45, 0.56, 0.5)), picture, calibration, grid)
     _draw_panorama(figure.add_axes((0.06, 0.04, 0.91, 0.36)), picture, calibration, grid)
-    lines = (textwrap.fill(note, 46) for note in (*calibration.notes, LEGEND))
-    figure.text(0.64, 0.95, "\n\n".join(lines), va="top", fontsize=10.5)
+    paragraphs = (*calibration.notes, LEGEND)
+    scale = min(1.0, math.sqrt(FITTING_CHARACTERS / sum(len(each) + 70 for each in paragraphs)))
+    lines = (textwrap.fill(each, int(46 / scale)) for each in paragraphs)
+    figure.text(0.64, 0.97, "\n\n".join(lines), va="top", fontsize=10.5 * scale)
     figure.savefig(path, format="png", metadata={"Creator": CREATOR})
 
 

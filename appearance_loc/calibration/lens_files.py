@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,7 +62,8 @@ def _ocamcalib(text: str) -> Lens:
 
 
 def _kalibr(text: str, path: Path) -> Lens:
-    chain = yaml.safe_load(text)
+    # OpenCV's first line, which OpenVINS and others keep, is not valid YAML.
+    chain = yaml.safe_load(re.sub(r"(?m)^%YAML:.*", "", text))
     if "cam1" in chain:
         raise InputError(f"{path} holds several cameras; keep only this one's, as cam0")
     camera = chain["cam0"]

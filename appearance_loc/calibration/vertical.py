@@ -51,7 +51,7 @@ def levelled(camera: Camera, matches: Matches, settings: CameraSettings) -> Find
     if found is None:
         note = (
             "Tilt: none, assumed. The drive cannot tell without turns; if the panorama lies on its"
-            " side, set camera_up."
+            " side, set camera_up to 0,1,0 or 0,-1,0."
         )
         return Finding(camera, _note(camera) if camera.tilt else note, bool(camera.tilt))
     axis, error = found

@@ -99,7 +99,9 @@ class Camera:
         projection = self.projection
         text = f"Camera: {self.model.replace('_', ' ')}, " + "{}x{}".format(*self.size)
         if isinstance(projection, DualFisheye):
-            return f"{text}, lenses of {math.degrees(projection.field_of_view):.0f} degrees."
+            text += f", lenses of {math.degrees(projection.field_of_view):.0f} degrees"
+            front, back = (round(math.degrees(turn)) for turn in projection.turns)
+            return f"{text}, turned by {front} and {back}." if front or back else f"{text}."
         if self.model == "equirectangular":
             return f"{text}."
         if isinstance(projection, Ring):

@@ -43,14 +43,14 @@ class SurroundCheck:
         """Raises InputError on positive evidence only: blank frames and noise pass."""
         if self._camera.dark_surround and self._shows_scene_outside(picture):
             raise another_camera(self._camera, "filled to its corners")
-        if self._camera.model == "equirectangular" and self._shows_circles(picture):
+        if self._camera.model == "equirectangular" and self.shows_circles(picture):
             raise another_camera(self._camera, "a dual fisheye picture")
 
     def is_black(self, picture: Bytes) -> bool:
         outside = picture[self._probes][1]
         return self._enough and int(np.count_nonzero(outside > BLACK)) <= 0.1 * len(outside)
 
-    def _shows_circles(self, picture: Bytes) -> bool:
+    def shows_circles(self, picture: Bytes) -> bool:
         if not self.is_black(picture):
             return False
         inside, outside, far = picture[self._probes].astype(np.int16)
@@ -70,8 +70,8 @@ class SurroundCheck:
 def another_camera(camera: Camera, found: str) -> InputError:
     """The error for a frame that cannot be `camera`'s. `found` says what it is instead."""
     return InputError(
-        f"this frame is {found}, but the map's camera is {camera.model.replace('_', ' ')} at"
-        " {}x{}; use the same kind of camera, in the same mode, as for mapping".format(*camera.size)
+        f"this frame is {found}, but the camera is known as {camera.model.replace('_', ' ')} at"
+        " {}x{}; all frames must come from one kind of camera, in one mode".format(*camera.size)
     )
 
 

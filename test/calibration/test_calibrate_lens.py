@@ -51,6 +51,20 @@ def test_lenses_that_do_not_overlap_are_fitted_by_the_drive():
     assert np.degrees(found.camera.projection.field_of_view) == pytest.approx(172, abs=4)
 
 
+@pytest.mark.parametrize(("degrees", "shown"), [(180, False), (195, True), (245, False)])
+def test_a_field_of_view_that_the_seam_does_not_show_gets_a_warning(degrees, shown):
+    found = calibrated(ConvertedDrive(weaving_frames()[:3], convert.dual_fisheye(degrees)))
+    assert ("field_of_view" not in found.unknown) == shown
+    assert any("WARNING" in note and "field_of_view" in note for note in found.notes) != shown
+
+
+def test_another_kind_of_camera_than_the_one_set_is_refused_without_talk_of_a_map():
+    drive = ConvertedDrive(weaving_frames()[:3], convert.dual_fisheye())
+    with pytest.raises(InputError, match="dual fisheye") as refusal:
+        calibrated(drive, camera_model="equirectangular")
+    assert "map" not in str(refusal.value)
+
+
 def test_given_elevations_and_centre_are_kept():
     drive = ConvertedDrive(weaving_frames()[:40], convert.ring())
     ring = calibrated(drive, elevations=(-30, 50), ring_centre=(335, 231)).camera.projection

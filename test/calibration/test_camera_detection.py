@@ -62,6 +62,43 @@ def test_a_dual_fisheye_is_joined_at_its_seam(degrees, size, turns):
     assert np.degrees(lenses.turns) == pytest.approx(turns)
 
 
+def test_a_lens_that_sits_off_its_rim_and_askew_is_found_by_the_seam():
+    behind_the_rims = convert.dual_fisheye(195 / 0.94, turns=(0, 2))
+    rims = convert.dual_fisheye(fill=0.94)(np.ones((256, 512), np.uint8))
+
+    def misbuilt(picture):
+        front, back = np.hsplit(behind_the_rims(picture), 2)
+        return np.hstack([front, np.roll(back, (-5, 7), (0, 1))]) * rims
+
+    lenses = detected(misbuilt).projection
+    assert np.degrees([lenses.field_of_view, *lenses.turns]) == pytest.approx((195, 0, 2), abs=1.5)
+    assert lenses.circles[3:5] == pytest.approx((767.5 + 7, 255.5 - 5), abs=1.5)
+
+
+def test_lenses_that_fade_out_before_their_rims_are_a_dual_fisheye():
+    y, x = np.indices((512, 1024))
+    fading = np.clip((250 - np.hypot(x % 512 - 255.5, y - 255.5)) / 60, 0, 1) ** 1.5
+    lenses = convert.dual_fisheye(220)
+    camera = detected(lambda picture: np.uint8(0.4 * fading * lenses(picture)))
+    assert camera.model == "dual_fisheye"
+    assert camera.projection.lenses[:, :2].ravel() == pytest.approx(
+        (255.5, 255.5, 767.5, 255.5), abs=4
+    )
+
+
+@pytest.mark.parametrize("name", ["theta-s", "theta-s-dim"])
+def test_a_real_dual_fisheye_needs_no_settings(name):
+    picture = cv2.imread(str(shared(f"dual-fisheye/{name}") / "0.jpg"))
+    lenses = detect_camera([ArrayImage(picture)], CameraSettings()).projection
+    assert 188 < math.degrees(lenses.field_of_view) < 200
+
+
+@pytest.mark.parametrize(("stack", "layout"), [(np.vstack, "over/under"), (np.hstack, "by side")])
+def test_stereo_pairs_are_refused_by_name(stack, layout):
+    with pytest.raises(InputError, match=f"stereo.*{layout}"):
+        detected(lambda picture: stack([picture, np.roll(picture, 3, axis=1)]))
+
+
 @pytest.mark.parametrize("size", [(640, 480), (640, 360), (800, 400), (900, 280)])
 def test_a_narrow_camera_is_refused(size):
     with pytest.raises(InputError, match="ordinary camera"):

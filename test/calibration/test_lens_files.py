@@ -47,6 +47,16 @@ def error(camera, expected, directions=DIRECTIONS):
     return np.abs(pixels - expected)[seen].max()
 
 
+@pytest.mark.parametrize(
+    "header", ["%YAML:1.0\n", "%YAML:1.0\r\n---\r\n", "%YAML:1.0 # OpenCV\n\n"]
+)
+def test_a_camchain_may_start_as_opencv_writes_it(tmp_path, header):
+    path = camchain(tmp_path, "omni", [0.9])
+    plain = camera_from(path)
+    path.write_text(header + path.read_text())
+    assert camera_from(path) == plain
+
+
 def test_kalibr_equidistant_agrees_with_opencv(tmp_path):
     terms = [0.02, -0.004, 0.001, -0.0002]
     camera = camera_from(camchain(tmp_path, "pinhole", [], "equidistant", terms))

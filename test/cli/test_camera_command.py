@@ -1,9 +1,11 @@
 import cv2
 import pytest
-from camera_scenes import calibrated, weaving_frames
+from camera_scenes import BUILDING, calibrated, rendered, weaving_frames
 from click.testing import CliRunner
 
 from appearance_loc.cli.main import main
+from appearance_loc.evaluation.simulation import routes
+from appearance_loc.geometry import Pose
 from appearance_loc.panorama.grid import STRIP
 from appearance_loc.settings.file import read_settings_file
 from benchmarks import camera_conversions as convert
@@ -38,6 +40,20 @@ def test_the_written_settings_give_the_same_camera(tmp_path, conversion):
     found = calibrated(drive).camera
     (expected, seen), (pixels, _) = (each.pixels(STRIP.directions()) for each in (found, again))
     assert abs(pixels - expected)[seen].mean() < 1.5
+
+
+def test_a_tilt_and_a_lever_arm_are_written_and_read_back(tmp_path):
+    frames = rendered(
+        routes.repeat(BUILDING, step=0.1)[:50],
+        mount=Pose(0.2),
+        lean=(0, 8),
+        pivot_at_camera=True,
+        width=384,
+    )
+    assert run(saved(ConvertedDrive(frames), tmp_path / "drive"), "-o", tmp_path).exit_code == 0
+    again = calibrated(ConvertedDrive(frames[:3]), **read_settings_file(tmp_path / "camera.yaml"))
+    assert again.camera.up == pytest.approx((-0.139, 0, 0.99), abs=0.01)
+    assert again.mount == pytest.approx((0.2, 0, 0), abs=0.02)
 
 
 def test_an_edited_file_is_kept_and_obeyed(tmp_path):

@@ -1,0 +1,63 @@
+"""Bands that flickering lamps leave in a rolling shutter's pictures."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d
+
+from appearance_loc.arrays import Bytes, Floats
+from appearance_loc.calibration.circles import log_brightness
+from appearance_loc.calibration.sample import Sample
+from appearance_loc.camera.wrong_camera import BLACK
+
+MAX_PAIRS, MIN_PAIRS = 12, 4
+SAMPLES_PER_LINE = 96
+EXPOSURE_WIDTH = 0.15  # of the picture; a change that is smoother than this is one of exposure
+MIN_DEPTH = 0.04  # of the brightness
+MIN_COHERENCE = 0.8
+MIN_LIT = 0.25  # of a row, and of all rows
+
+
+def flicker_notes(sample: Sample) -> list[str]:
+    """A warning, if bands roll through the pictures. A sensor may lie sideways."""
+    pairs = np.flatnonzero(np.diff(sample.runs) == 0)
+    if len(pairs) < MIN_PAIRS:
+        return []
+    chosen = [sample.pictures[n : n + 2] for n in pairs[:: len(pairs) // MAX_PAIRS + 1]]
+    along_rows = np.median([_band_depth(first, second) for first, second in chosen])
+    along_columns = np.median([_band_depth(first.T, second.T) for first, second in chosen])
+    depth = max(along_rows, along_columns)
+    if depth < MIN_DEPTH:
+        return []
+    return [
+        f"WARNING: bands of about {depth:.0%} roll through the pictures, as flickering lamps cause,"
+        " and make poses less exact. Set the camera's anti-flicker to the mains' 50 or 60 Hz, or"
+        " its exposure to a multiple of 10 or 8.33 ms, and record again."
+    ]
+
+
+def _band_depth(first: Bytes, second: Bytes) -> float:
+    """The amplitude of the change in brightness that whole rows share, from picture to picture.
+
+    What motion changes, it changes differently in the two halves of a row.
+    """
+    stride = max(1, first.shape[1] // SAMPLES_PER_LINE)
+    first, second = first[:, ::stride], second[:, ::stride]
+    changes = log_brightness(second) - log_brightness(first)
+    changes = np.where(np.maximum(first, second) > BLACK, changes, np.nan)
+    halves = np.array_split(changes, 2, axis=1)
+    lit = np.all([np.isfinite(half).mean(axis=1) > MIN_LIT for half in halves], axis=0)
+    if lit.mean() < MIN_LIT:
+        return 0.0
+    profiles = np.array([_row_medians(half[lit]) for half in halves])
+    profiles -= gaussian_filter1d(profiles, EXPOSURE_WIDTH * len(first), axis=1)
+    (left, shared), (_, right) = np.cov(profiles)
+    # Between two waves at random phases, the difference's deviation is their amplitude.
+    return math.sqrt(shared) if shared > MIN_COHERENCE * math.sqrt(left * right) else 0.0
+
+
+def _row_medians(values: Floats) -> Floats:
+    """As `np.nanmedian`, which is many times slower."""
+    return np.sort(values)[np.arange(len(values)), np.isfinite(values).sum(axis=1) // 2]
