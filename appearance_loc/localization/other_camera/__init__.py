@@ -1,0 +1,1 @@
+"""Learning another camera than the map's, by holding a few of its pictures against the map."""
