@@ -14,7 +14,8 @@ from appearance_loc.recordings.folder.csv_text import as_text
 from appearance_loc.recordings.tf.transform import Transform
 
 Rows = Iterable[tuple[Frame, Estimate | None]]
-CSV_HEADER = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers"
+CSV_HEADER = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers,reason"
+UNREADABLE = "unreadable"
 # Without this comment, a result could not be told from ground truth.
 TUM_HEADER = "# appearance-loc localize: stamp x y z qx qy qz qw"
 # Columns are only ever added at the end, so these tell the results of every release.
@@ -23,6 +24,13 @@ SIGNATURES = {".csv": b"image,stamp,x,y,yaw,status,var_x,cov_xy,", ".tum": TUM_H
 
 def trajectory_kind(path: Path) -> Kind:
     return Kind("a result of localize", starts_like(SIGNATURES[_suffix(path)]))
+
+
+def reason_of(estimate: Estimate | None) -> str:
+    """Why a frame is not ok, or "" if it is."""
+    if estimate is None:
+        return UNREADABLE
+    return estimate.reason.value if estimate.reason else ""
 
 
 def write_trajectory(path: Path, rows: Rows) -> None:
@@ -46,7 +54,7 @@ def _write_csv(file: TextIO, rows: Rows) -> None:
     file.write(f"{CSV_HEADER}\n")
     for frame, estimate in rows:
         stamp = "" if frame.stamp is None else f"{frame.stamp:.6f}"
-        file.write(f"{as_text(frame.name)},{stamp},{_cells(estimate)}\n")
+        file.write(f"{as_text(frame.name)},{stamp},{_cells(estimate)},{reason_of(estimate)}\n")
 
 
 def _cells(estimate: Estimate | None) -> str:

@@ -1,5 +1,6 @@
 import csv
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.estimate import Estimate, Status
+from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.recordings.folder.csv_text import from_text
 from appearance_loc.recordings.trajectory_file import write_trajectory
 
@@ -19,11 +20,20 @@ ROWS = [(Frame(None, "a.jpg", 1700000000.123456), ESTIMATE), (Frame(None, "b.jpg
 def test_csv_has_a_row_for_every_frame_and_keeps_utm_precision(tmp_path):
     write_trajectory(tmp_path / "out.csv", ROWS)
     assert (tmp_path / "out.csv").read_text().splitlines() == [
-        "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers",
+        "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers,reason",
         "a.jpg,1700000000.123456,500000.123456,5400000.654321,-2.000000,ok,"
-        "1e-08,-2e-09,0.5,0.25,0.875",
-        "b.jpg,,,,,lost,,,,,",
+        "1e-08,-2e-09,0.5,0.25,0.875,",
+        "b.jpg,,,,,lost,,,,,,unreadable",
     ]
+
+
+@pytest.mark.parametrize("reason", Reason)
+def test_the_last_column_says_why_a_frame_is_not_ok(tmp_path, reason):
+    estimate = replace(ESTIMATE, status=Status.UNCERTAIN, reason=reason)
+    write_trajectory(tmp_path / "out.csv", [(Frame(None), estimate)])
+    with (tmp_path / "out.csv").open(newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert row["reason"] == reason.value
 
 
 @pytest.mark.parametrize("name", ["=1+1", "+a", "-a", "@a", "\t=a", " =a", "'=a", '=a",\nb'])
