@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.errors import InputError
+from appearance_loc.files import real_path
 from appearance_loc.settings import Settings
-
-if TYPE_CHECKING:
-    from appearance_loc.recordings.trajectory_file import Rows
 
 PATH = click.Path(path_type=Path)
 
@@ -24,30 +21,56 @@ PATH = click.Path(path_type=Path)
     "-o", "--output", metavar="OUT", required=True, type=PATH, help="A .csv or .tum file."
 )
 @click.option("--single-frame", is_flag=True, help="Use neither odometry nor earlier frames.")
+@click.option(
+    "--report",
+    metavar="FILE",
+    type=PATH,
+    help="Also write an HTML page on where and why frames were not ok.",
+)
 @with_settings("recording", "camera", "localization")
 def command(
-    map_file: Path, recording: Path, output: Path, single_frame: bool, settings: Settings
+    map_file: Path,
+    recording: Path,
+    output: Path,
+    single_frame: bool,
+    report: Path | None,
+    settings: Settings,
 ) -> None:
     """Write a pose for each frame of a recording."""
     from appearance_loc.cli.outputs import check_outputs
+    from appearance_loc.evaluation.drive_log import DriveLog
+    from appearance_loc.evaluation.tally import aligned, explained, listed
     from appearance_loc.localization.offline import localize_drive
     from appearance_loc.mapping.map_file import load_map
     from appearance_loc.recordings import open_recording
-    from appearance_loc.recordings.trajectory_file import trajectory_kind, write_trajectory
+    from appearance_loc.recordings.trajectory_file import Rows, trajectory_kind, write_trajectory
 
     map, drive = load_map(map_file), open_recording(recording, settings.recording)
     inputs = [map_file, recording, *given_files(settings)]
     check_outputs({output: trajectory_kind(output)}, inputs, [drive])
-    rows = localize_drive(
-        map, drive, settings.localization, single_frame, progress_bar, settings.camera
-    )
-    statuses: Counter[str] = Counter()
-    write_trajectory(output, _counted(rows, statuses))
-    counts = ", ".join(f"{count} {status}" for status, count in statuses.most_common())
-    say(f"Wrote {output}: {counts}", output)
+    if report:  # Only then, because matplotlib is slow to load.
+        from appearance_loc.evaluation.report.document import REPORT
+        from appearance_loc.evaluation.report.drive_page import write_drive_report
 
+        check_outputs({report: REPORT}, inputs, [drive])
+        if real_path(report) == real_path(output):
+            raise InputError(f"{output} cannot be both the poses and the report")
+    log = DriveLog(drive.name, single_frame)
 
-def _counted(rows: Rows, statuses: Counter[str]) -> Rows:
-    for frame, estimate in rows:
-        statuses[estimate.status.value if estimate else "unreadable"] += 1
-        yield frame, estimate
+    def logged() -> Rows:
+        for frame, estimate in localize_drive(
+            map, drive, settings.localization, single_frame, progress_bar, settings.camera
+        ):
+            if report:
+                log.add(frame, estimate)
+            else:  # No pictures are needed.
+                log.tally.add(estimate)
+            yield frame, estimate
+
+    write_trajectory(output, logged())
+    tally = log.tally
+    causes = aligned(explained(tally.reasons, tally.advice, tally.notes))
+    say("\n".join([f"Wrote {output}: {listed(tally.statuses)}", *causes]), output, report)
+    if report:
+        write_drive_report(report, map, str(map_file), log)
+        say(f"Wrote {report}", output, report)

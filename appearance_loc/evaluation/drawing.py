@@ -6,12 +6,13 @@ import io
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.localization.estimate import Status
+from appearance_loc.map.map import COVERED
 
 INK, GREY, BLUE, GREEN, AMBER, RED = (
     "#1f2933",
@@ -21,10 +22,12 @@ INK, GREY, BLUE, GREEN, AMBER, RED = (
     "#e69f00",
     "#d7263d",
 )
+PALE_GREEN = "#bfe5d6"
 STATUS_COLOURS = {Status.OK: BLUE, Status.UNCERTAIN: AMBER, Status.LOST: RED}
 WIDTH = 10.0  # inches
 DPI = 130
 LONGEST_STEP = 1.0  # metres; a path is not drawn across a longer jump
+UNIT_CIRCLE = np.sin(np.linspace(0, 2 * np.pi, 17)[:, None] + (np.pi / 2, 0))
 
 
 def new_figure(height: float) -> Figure:
@@ -45,7 +48,7 @@ def tidy(axes: Axes, x_label: str, y_label: str) -> None:
 
 
 def legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False, fontsize=9)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=6, frameon=False, fontsize=9)
 
 
 def frame_floor(axes: Axes, points: Floats, margin: float) -> None:
@@ -68,15 +71,26 @@ def draw_route(axes: Axes, points: Floats, **style: object) -> None:
     axes.plot(*np.insert(points, jumps + 1, np.nan, axis=0).T)[0].set(**style)
 
 
+def draw_reach(axes: Axes, viewpoints: Floats) -> None:
+    """The floor that a map with these (n, 2) viewpoints covers."""
+    discs = PolyCollection(list(viewpoints[:, None] + COVERED * UNIT_CIRCLE))
+    axes.add_collection(discs, autolim=False).set(color=PALE_GREEN, zorder=0)
+    axes.plot([], [], color=PALE_GREEN, linewidth=8, label="covered by the map")
+
+
+def draw_positions(axes: Axes, positions: Floats, status: Status) -> None:
+    if len(positions):
+        colour, label = STATUS_COLOURS[status], f"estimate, {status.value}"
+        axes.plot(*positions.T, "o", color=colour, markersize=3, label=label, zorder=3)
+
+
 def draw_estimates(axes: Axes, outcome: Outcome) -> None:
     """The true path, and each estimate in its status's colour, tied to its true position."""
     truths, poses = outcome.truths[:, :2], outcome.poses[:, :2]
     draw_route(axes, truths, color=INK, linewidth=0.8, label="true path", zorder=4)
     draw_links(axes, truths, poses, color=GREY, linewidth=0.6)
-    for status, colour in STATUS_COLOURS.items():
-        if (chosen := outcome.having(status)).any():
-            label = f"estimate, {status.value}"
-            axes.plot(*poses[chosen].T, "o", color=colour, markersize=3, label=label, zorder=3)
+    for status in Status:
+        draw_positions(axes, poses[outcome.having(status)], status)
 
 
 def show(axes: Axes, image: Bytes, title: str) -> None:

@@ -9,11 +9,12 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.evaluation.outcome import Outcome
-from appearance_loc.geometry import wrap_angle
+from appearance_loc.evaluation.tally import aligned, explained
 from appearance_loc.localization.estimate import Status
 
 CLOSE = 0.25  # metres
-WRONG = 0.5  # metres; a pose further off than this is wrong
+WRONG, WRONG_HEADING = 0.5, 10.0  # metres and degrees; a pose further off than either is wrong
+WRONG_MEANS = f"over {WRONG} m or {WRONG_HEADING:.0f} degrees off"
 ELLIPSE_95 = -2 * math.log(0.05)  # chi-squared with two degrees of freedom
 
 
@@ -38,8 +39,12 @@ class Metrics:
     Attributes:
         frames: All of the recording: `evaluated`, `unreadable` and `without_pose`.
         heading_deg: None if the recording has no yaw.
-        wrongly_ok: The share of `ok` poses that are over WRONG metres off. None if none is `ok`.
+        wrongly_ok: The share of `ok` poses that are wrong. None if none is `ok`.
         ellipse_coverage: The share of `ok` poses whose 95% ellipse holds the truth. Likewise.
+        wrong: The share of poses that are wrong, whatever their status.
+        reasons: How many of all `frames` were not ok for each reason, commonest first.
+        advice: For the commonest reason, if there is any.
+        notes: What the localizer found out about the camera.
     """
 
     frames: int
@@ -55,6 +60,10 @@ class Metrics:
     lost: float
     wrongly_ok: float | None
     ellipse_coverage: float | None
+    wrong: float
+    reasons: dict[str, int]
+    advice: str | None
+    notes: list[str]
 
     def rows(self) -> list[tuple[str, str]]:
         """Labels and values, for people."""
@@ -66,18 +75,26 @@ class Metrics:
             (f"Within {CLOSE} m", f"{self.within_25cm:.1%}"),
             (f"Within {WRONG} m", f"{self.within_50cm:.1%}"),
             ("Status", f"{self.ok:.1%} ok, {self.uncertain:.1%} uncertain, {self.lost:.1%} lost"),
-            ("Wrongly ok", _of_ok(self.wrongly_ok, f"are over {WRONG} m off")),
+            ("Wrong", f"{self.wrong:.1%} of all poses are {WRONG_MEANS}"),
+            ("Wrongly ok", _of_ok(self.wrongly_ok, f"are {WRONG_MEANS}")),
             ("95% ellipse", _of_ok(self.ellipse_coverage, "have the truth inside it")),
+            *explained(self.reasons, self.advice, self.notes),
         ]
 
     def __str__(self) -> str:
-        return "\n".join(f"{label:<16}{value}" for label, value in self.rows())
+        return "\n".join(aligned(self.rows()))
+
+
+def is_wrong(metres: Floats, degrees: Floats) -> Mask:
+    """For each pair of errors. An unknown (NaN) heading is not wrong."""
+    return (metres > WRONG) | (degrees > WRONG_HEADING)
 
 
 def measure(outcome: Outcome) -> Metrics:
     errors, ok = outcome.errors, outcome.having(Status.OK)
     offsets = outcome.poses - outcome.truths
-    turns = np.degrees(np.abs(wrap_angle(offsets[~np.isnan(offsets[:, 2]), 2])))
+    turns, tally = outcome.heading_errors, outcome.log.tally
+    wrong, turns = is_wrong(errors, turns), turns[~np.isnan(turns)]
     covariances = np.array([result.estimate.covariance[:2, :2] for result in outcome.results])
     return Metrics(
         frames=len(errors) + outcome.unreadable + outcome.unposed,
@@ -91,8 +108,12 @@ def measure(outcome: Outcome) -> Metrics:
         ok=float(ok.mean()),
         uncertain=float(outcome.having(Status.UNCERTAIN).mean()),
         lost=float(outcome.having(Status.LOST).mean()),
-        wrongly_ok=_share(errors[ok] > WRONG),
+        wrongly_ok=_share(wrong[ok]),
         ellipse_coverage=_share(_inside_ellipse(offsets[ok, :2], covariances[ok])),
+        wrong=float(wrong.mean()),
+        reasons=dict(tally.reasons.most_common()),
+        advice=tally.advice,
+        notes=tally.notes,
     )
 
 

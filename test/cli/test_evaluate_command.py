@@ -1,12 +1,14 @@
 import json
 import shutil
 
+import cv2
 import pytest
 from click.testing import CliRunner
 from small_world import building, small_map
 
 from appearance_loc.cli.main import main
 from appearance_loc.evaluation.simulation import SimulatedDrive, routes, save_folder
+from appearance_loc.localization.estimate import Reason
 from appearance_loc.mapping.map_file import save_map
 
 
@@ -55,6 +57,17 @@ def test_true_poses_do_not_reach_the_localizer(here, mode):
 def test_unreadable_frames_are_counted(here):
     (here / "drive/00003.jpg").write_bytes(b"not a picture")
     assert "11 evaluated, 1 unreadable" in run().stdout
+
+
+def test_the_reasons_are_in_the_text_the_json_and_the_report(here):
+    cv2.imwrite("drive/00011.jpg", 0 * cv2.imread("drive/00011.jpg"))
+    found = figures()
+    assert (found["reasons"], found["notes"]) == ({"dark": 1}, [])
+    assert found["advice"] == Reason.DARK.advice
+    printed = run("--report", "report.html").stdout
+    for text in (printed, (here / "report.html").read_text(encoding="utf-8")):
+        assert "1 dark" in text
+        assert Reason.DARK.advice in text
 
 
 def test_a_recording_without_poses_is_refused_in_one_line(here):

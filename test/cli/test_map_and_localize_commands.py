@@ -1,6 +1,7 @@
 import csv
 import shutil
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -8,9 +9,10 @@ from small_world import building
 
 from appearance_loc.cli.main import main
 from appearance_loc.evaluation.simulation import SimulatedDrive, routes, save_folder
+from appearance_loc.localization.estimate import Reason
 from appearance_loc.mapping.map_file import load_map
 
-COLUMNS = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers"
+COLUMNS = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers,reason"
 
 
 def run(*arguments):
@@ -57,6 +59,22 @@ def test_localize_needs_nothing_but_images_and_goes_on_past_a_damaged_one(here):
     assert len(rows(here / "out.csv")) == 10
 
 
+def test_localize_says_why_frames_were_not_ok(here):
+    (here / "repeat/poses.csv").unlink()
+    (here / "repeat/00004.jpg").write_bytes(b"")
+    for name in ("repeat/00008.jpg", "repeat/00009.jpg"):
+        cv2.imwrite(name, 0 * cv2.imread(name))
+    plain = run("localize", "site.alm", "repeat", "-o", "plain.csv").stdout
+    assert "2 dark, 1 unreadable" in plain
+    assert plain.count(Reason.DARK.advice) == 1
+    reasons = [row["reason"] for row in rows(here / "plain.csv")]
+    assert reasons == [""] * 4 + ["unreadable"] + [""] * 3 + ["dark"] * 2
+
+    run("localize", "site.alm", "repeat", "-o", "out.csv", "--report", "drive.html")
+    assert rows(here / "out.csv") == rows(here / "plain.csv")
+    assert "2 frames from 8 to 9" in (here / "drive.html").read_text(encoding="utf-8")
+
+
 def test_extend_needs_only_the_map_and_the_new_drive(here):
     shutil.rmtree(here / "tour")
     assert run("map", "more", "--extend", "site.alm").exit_code == 0
@@ -79,6 +97,8 @@ def test_extend_needs_only_the_map_and_the_new_drive(here):
         ("localize site.alm empty -o out.csv", "holds no images"),
         ("localize site.alm repeat -o repeat/poses.csv", "it is an input"),
         ("localize site.alm repeat -o out.xlsx", ".tum"),
+        ("localize site.alm repeat -o out.csv --report out.csv", "both"),
+        ("localize site.alm repeat -o out.csv --report absent/drive.html", "cannot write"),
         ("info tour/00000.jpg", "not an appearance_loc map"),
     ],
 )

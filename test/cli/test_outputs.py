@@ -91,6 +91,9 @@ def here(originals, tmp_path, monkeypatch):
         ("evaluate site.alm drive --report bag/bag.db3", FOREIGN),
         ("localize site.alm drive -o other/poses.csv", FOREIGN),
         ("localize site.alm drive -o truth.tum", FOREIGN),
+        ("localize site.alm drive -o new.csv --report site.alm", INPUT),
+        ("localize site.alm drive -o new.csv --report drive/00005.jpg", INPUT),
+        ("localize site.alm drive -o new.csv --report robot.yaml", FOREIGN),
         ("localize site.alm drive -o images/poses.csv", JOINS),
         ("localize site.alm drive -o dangling.csv", JOINS),
         ("localize site.alm drive -o other/Poses.CSV", JOINS),
@@ -120,7 +123,7 @@ def test_harm_is_refused_in_one_line(arguments, cause):
     [
         "map drive -o drive/site.alm --report drive/site.html",
         "localize site.alm images -o images/located.csv",
-        "localize site.alm drive -o located.tum",
+        "localize site.alm drive -o located.tum --report drive.html",
         "camera drive -o drive --force",
         *(f"embed drive --descriptors rows.npy --plot plot.{end}" for end in ("png", "svg", "pdf")),
     ],
@@ -140,7 +143,7 @@ def test_an_empty_file_is_filled():
 def test_standard_output_gets_the_result_alone():
     script = "from appearance_loc.cli.main import main; main()"
     command = [sys.executable, "-c", script, "localize", "site.alm", "drive", "-o", "/dev/stdout"]
-    run("localize site.alm drive -o made.csv")
+    subprocess.run([*command[:-1], "made.csv"], check=True)
     expected = Path("made.csv").read_bytes()
     assert subprocess.check_output(command) == expected
     with Path("made.csv").open("ab") as appended:

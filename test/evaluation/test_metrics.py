@@ -5,8 +5,10 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from appearance_loc.evaluation.drive_log import DriveLog
 from appearance_loc.evaluation.metrics import measure
 from appearance_loc.evaluation.outcome import Outcome
+from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Estimate, Status
 
@@ -15,9 +17,9 @@ SPREAD = 0.01 * np.eye(3)
 
 
 def outcome_of(poses, statuses=None, truth=ORIGIN, covariance=SPREAD):
-    outcome = Outcome("drive", single_frame=True)
+    outcome = Outcome(DriveLog("drive", single_frame=True))
     for pose, status in zip(poses, statuses or [Status.OK] * len(poses), strict=True):
-        outcome.add("frame", truth, Estimate(pose, covariance, status, 1.0))
+        outcome.add(Frame(None, pose=truth), Estimate(pose, covariance, status, 1.0))
     return outcome
 
 
@@ -43,6 +45,13 @@ def test_only_ok_poses_can_be_wrongly_ok():
     assert metrics.position_m.max == 9
 
 
+@pytest.mark.parametrize(("true_yaw", "share"), [(0.0, 0.5), (math.nan, 0.0)])
+def test_a_heading_over_ten_degrees_off_is_wrong_where_it_is_known(true_yaw, share):
+    poses = [Pose(yaw=math.radians(degrees)) for degrees in (9, -11)]
+    metrics = measure(outcome_of(poses, truth=Pose(yaw=true_yaw)))
+    assert (metrics.wrong, metrics.wrongly_ok, metrics.within_50cm) == (share, share, 1)
+
+
 def test_an_honest_ellipse_holds_the_truth_95_percent_of_the_time():
     covariance = np.array([[4, 1.8, 0], [1.8, 1, 0], [0, 0, 1]]) * 1e-4
     draws = np.random.default_rng(0).multivariate_normal(np.zeros(3), covariance, 4000)
@@ -59,8 +68,9 @@ def test_what_cannot_be_known_is_null_not_nan():
 
 def test_unreadable_and_unposed_frames_are_counted_apart():
     outcome = outcome_of([Pose(0.1)])
-    outcome.add("damaged", ORIGIN, None)
-    outcome.add("before tf", None, outcome.results[0].estimate)
+    outcome.add(Frame(None, pose=ORIGIN), None)
+    outcome.add(Frame(None), outcome.results[0].estimate)
     metrics = measure(outcome)
     assert (metrics.frames, metrics.evaluated) == (3, 1)
     assert (metrics.unreadable, metrics.without_pose) == (1, 1)
+    assert metrics.reasons == {"unreadable": 1}

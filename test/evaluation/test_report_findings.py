@@ -6,13 +6,19 @@ import numpy as np
 import pytest
 from small_world import small_map
 
-from appearance_loc.evaluation.metrics import measure
+from appearance_loc.evaluation.drive_log import DriveLog
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.spots import place, weak_spots
-from appearance_loc.evaluation.report.verdict import judge
+from appearance_loc.evaluation.report.verdict import judge, judge_drive
+from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose, Pose3D
-from appearance_loc.localization.estimate import Estimate, Status
+from appearance_loc.localization.estimate import Estimate, Reason, Status
+from appearance_loc.localization.likelihood import Likelihood
+from appearance_loc.map.map import describe
+
+HERE = Pose(3, 2)
+FRAME = Frame(ArrayImage(np.zeros((4, 8), np.uint8)), pose=HERE)
 
 
 @pytest.fixture
@@ -28,14 +34,30 @@ def map():
 def findings(map, outcome=None):
     health = Health(map)
     spots = weak_spots(health, outcome)
-    return judge(health, spots, outcome and measure(outcome)), spots
+    return judge(health, spots, outcome), spots
 
 
-def drive_with(statuses, error):
-    outcome = Outcome("drive", single_frame=False)
+def estimate(status, error=0.01, turn=0.0, reason=Reason.HIDDEN):
+    pose = HERE.compose(Pose(error, 0, np.radians(turn)))
+    return Estimate(pose, np.eye(3), status, 1.0, reason=None if status is Status.OK else reason)
+
+
+def drive_with(statuses, error=0.01, single_frame=False, **more):
+    outcome = Outcome(DriveLog("drive", single_frame))
     for status in statuses:
-        outcome.add("frame", Pose(3, 2), Estimate(Pose(3 + error, 2), np.eye(3), status, 1.0))
+        outcome.add(FRAME, estimate(status, error, **more))
     return outcome
+
+
+def along_x(map, keyframes, viewpoints, origin=0.0):
+    """The map with its keyframes and viewpoints at those metres along a line."""
+    moved = (
+        replace(each, camera=Pose3D(origin + x, origin))
+        for each, x in zip(map.keyframes, keyframes, strict=True)
+    )
+    positions = origin + np.outer(viewpoints, (1, 0))
+    region = replace(map.regions[0], positions=positions, own=len(positions))
+    return replace(map, keyframes=tuple(moved), regions=(region,))
 
 
 def test_a_sound_map_is_good(map):
@@ -62,17 +84,34 @@ def test_a_look_alike_is_named(map):
     assert place(map.poses[90, :2]) in spot.problem
 
 
+def test_a_twin_that_the_localizer_would_not_take_seriously_is_no_look_alike(map):
+    faint = 0.9 * Likelihood.from_trials(map.trials).look_alike
+    map.trials["rival"][5], map.trials["rival_support"][5] = 90, faint
+    map.trials["support"][5] = 1.5 * faint
+    assert findings(map)[1] == []
+
+
 @pytest.mark.parametrize("origin", [0.0, 5_412_345.0])
-def test_a_gap_is_found_even_on_a_straight_line(map, origin):
+def test_a_gap_is_what_no_viewpoint_covers(map, origin):
     along = 0.1 * np.arange(len(map.keyframes))
-    along[40:] += 2
-    moved = (
-        replace(k, camera=Pose3D(origin + x, origin))
-        for k, x in zip(map.keyframes, along, strict=True)
-    )
-    (spot,) = findings(replace(map, keyframes=tuple(moved)))[1]
-    assert "gap of 2.1 m" in spot.problem
-    assert spot.position == pytest.approx((origin + 4.95, origin), abs=1e-6, rel=0)
+    along[40:] += 3
+    (spot,) = findings(along_x(map, along, [*along, 4.4], origin))[1]
+    assert "gap of 1.6 m" in spot.problem
+    assert spot.position == pytest.approx((origin + 5.7, origin), abs=1e-6, rel=0)
+    assert findings(along_x(map, along, [*along, 4.7, 5.5, 6.3], origin))[1] == []
+
+
+def test_floor_that_was_only_glimpsed_makes_no_gap(map):
+    along = 0.1 * np.arange(len(map.keyframes))
+    assert findings(along_x(map, along, [*along, -2.0]))[1] == []
+
+
+def test_a_map_with_views_only_from_its_keyframes_is_told_to_be_built_again(map):
+    along = 0.1 * np.arange(len(map.keyframes))
+    for each, told in ((map, False), (along_x(map, along, along), True)):
+        for lines in (describe(each), findings(each)[0].reasons):
+            assert ("building it again" in " ".join(lines)) is told
+            assert "2.2 m" in " ".join(lines)
 
 
 @pytest.mark.parametrize(
@@ -95,6 +134,63 @@ def test_a_failed_drive_overrules_the_self_test(map, status, words):
 def test_a_drive_that_is_placed_but_uncertain_is_told_from_one_that_is_not(map):
     assert "was placed" in findings(map, drive_with([Status.UNCERTAIN] * 5, 0.01))[0].headline
     assert "not serve" in findings(map, drive_with([Status.UNCERTAIN] * 5, 4.0))[0].headline
+
+
+@pytest.mark.parametrize("single_frame", [False, True])
+@pytest.mark.parametrize(
+    ("bad", "grade", "words"),
+    [
+        (estimate(Status.OK, error=0.6), "poor", "0.60 m off"),
+        (estimate(Status.OK, turn=20), "poor", "20 degrees"),
+        (estimate(Status.UNCERTAIN, error=0.6), "fair", "1 hidden"),
+        (estimate(Status.UNCERTAIN, turn=20), "fair", "1 hidden"),
+        (estimate(Status.LOST, reason=Reason.DARK), "fair", "1 dark"),
+    ],
+)
+def test_one_lost_or_wrong_frame_in_hundreds_is_not_good(map, single_frame, bad, grade, words):
+    outcome = drive_with([Status.OK] * 300, single_frame=single_frame)
+    outcome.add(FRAME, bad)
+    verdict, (spot,) = findings(map, outcome)
+    assert verdict.grade == grade
+    assert words in spot.problem
+
+
+@pytest.mark.parametrize("lost", [estimate(Status.LOST), None])
+def test_a_lost_or_unreadable_frame_counts_even_without_a_true_pose(map, lost):
+    outcome = drive_with([Status.OK] * 300)
+    outcome.add(replace(FRAME, pose=None), lost)
+    assert findings(map, outcome)[0].grade == judge_drive(outcome.log.tally).grade == "fair"
+
+
+@pytest.mark.parametrize(("uncertain", "grade"), [(2, "good"), (20, "fair")])
+def test_only_a_few_uncertain_frames_are_good(map, uncertain, grade):
+    outcome = drive_with([Status.OK] * 100 + [Status.UNCERTAIN] * uncertain)
+    assert findings(map, outcome)[0].grade == grade
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("error", (0.6, 0, 0)), ("error", (0, 0, 0.3)), ("support", 0)]
+)
+def test_one_lost_or_wrong_trial_is_not_good(map, column, value):
+    map.trials[column][5] = value
+    verdict, spots = findings(map)
+    assert (verdict.grade, len(spots)) == ("fair", 1)
+
+
+def test_a_keyframe_that_left_no_trial_is_not_good(map):
+    assert findings(replace(map, trials=map.trials[1:]))[0].grade == "fair"
+
+
+def test_a_map_too_vague_for_any_ok_is_poor(map):
+    map.trials["error"], map.trials["interpolation_error"] = 0.02, 0.01
+    map.trials["interpolation_error"][:10] = 0.34
+    assert "no pose will be ok" in findings(map)[0].headline
+
+
+def test_a_frozen_camera_is_not_blamed_on_the_map(map):
+    verdict, _ = findings(map, drive_with([Status.UNCERTAIN] * 5, 4.0, reason=Reason.FROZEN))
+    assert "camera" in verdict.headline
+    assert Reason.FROZEN.advice in " ".join(verdict.reasons)
 
 
 def test_a_warning_from_mapping_is_part_of_the_verdict(map):

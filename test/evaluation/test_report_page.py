@@ -4,11 +4,14 @@ from html.parser import HTMLParser
 
 import cv2
 import numpy as np
-from small_world import repeat_frames, small_map
+from small_world import repeat_frames, small_localizer, small_map
 
+from appearance_loc.evaluation.drive_log import DriveLog
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report import write_report
-from appearance_loc.localization.localizer import Localizer
+from appearance_loc.evaluation.report.drive_page import write_drive_report
+from appearance_loc.frames import ArrayImage, Frame
+from appearance_loc.localization.estimate import Reason, Status
 
 NAME = '<script>alert(1)</script> "&amp;" $\\frac$ é'
 
@@ -26,20 +29,59 @@ class Page(HTMLParser):
     def handle_data(self, data):
         self.text += data
 
+    def pictures(self):
+        """In grey. Fails for any link that is not an embedded picture."""
+        found = [link.removeprefix("data:image/").split(";base64,")[1] for link in self.links]
+        files = [np.frombuffer(base64.b64decode(each, validate=True), np.uint8) for each in found]
+        return [cv2.imdecode(each, cv2.IMREAD_GRAYSCALE) for each in files]
+
+
+def hidden_frame():
+    """A frame that matched, with an estimate that is not ok."""
+    frame = replace(repeat_frames()[10], name=f"frame {NAME}")
+    found = small_localizer().locate(frame)
+    notes = (f"camera {NAME}",)
+    return frame, replace(found, status=Status.UNCERTAIN, reason=Reason.HIDDEN, notes=notes)
+
 
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
-    frame, outcome = repeat_frames()[10], Outcome(f"drive {NAME}", single_frame=True)
-    outcome.add(f"frame {NAME}", frame.pose, Localizer(small_map()).locate(frame))
+    outcome = Outcome(DriveLog(f"drive {NAME}", single_frame=True))
+    outcome.add(*hidden_frame())
     map = replace(small_map(), notes=(f"note {NAME}",))
     write_report(tmp_path / "report.html", map, f"map {NAME}\udcff", outcome)
 
     page = Page(tmp_path / "report.html")
     assert "script" not in page.tags
-    assert all(f"{kind} {NAME}" in page.text for kind in ("map", "drive", "frame", "note"))
-    assert len(page.links) == 9
-    for link in page.links:
-        png = base64.b64decode(link.removeprefix("data:image/png;base64,"), validate=True)
-        assert cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_GRAYSCALE).std() > 5
+    for kind in ("map", "drive", "frame", "note", "camera"):
+        assert f"{kind} {NAME}" in page.text
+    assert Reason.HIDDEN.advice in page.text
+    assert [picture.std() > 5 for picture in page.pictures()] == [True] * 13
+
+
+def test_a_drive_s_page_shows_each_kind_of_trouble_without_true_poses(tmp_path):
+    log, (frame, estimate) = DriveLog(f"drive {NAME}", single_frame=True), hidden_frame()
+    dark = Frame(ArrayImage(0 * frame.image.colour()), "covered.jpg")
+    log.add(replace(frame, pose=None), estimate)
+    log.add(dark, small_localizer().locate(dark))
+    log.add(Frame(None, "damaged.jpg"), None)
+    write_drive_report(tmp_path / "drive.html", small_map(), f"map {NAME}\udcff", log)
+
+    page = Page(tmp_path / "drive.html")
+    assert "script" not in page.tags
+    assert all(f"{kind} {NAME}" in page.text for kind in ("map", "drive", "frame", "camera"))
+    for words in (Reason.HIDDEN.advice, Reason.DARK.advice, "covered.jpg", "damaged.jpg"):
+        assert words in page.text
+    # The path, the timeline, the hidden frame with its two strips, and the dark one.
+    assert [picture.std() > 5 for picture in page.pictures()] == [True] * 5 + [False]
+
+
+def test_a_drive_that_fits_nowhere_gets_a_page(tmp_path):
+    log, dark = DriveLog("drive", False), Frame(ArrayImage(0 * repeat_frames()[0].image.colour()))
+    log.add(dark, small_localizer().locate(dark))
+    write_drive_report(tmp_path / "drive.html", small_map(), "map", log)
+    text = Page(tmp_path / "drive.html").text
+    assert "lost in 1" in text
+    assert "near" not in text
 
 
 def test_a_large_site_without_trials_gets_a_small_page_with_close_ups(tmp_path):
@@ -49,7 +91,13 @@ def test_a_large_site_without_trials_gets_a_small_page_with_close_ups(tmp_path):
         for copy in range(40)
         for each in map.keyframes
     ]
-    write_report(tmp_path / "site.html", replace(map, keyframes=tuple(site), trials=map.trials[:0]))
+    regions = [
+        replace(each, positions=each.positions + np.array([500_000 + 15 * copy, 0]))
+        for copy in range(40)
+        for each in map.regions
+    ]
+    map = replace(map, keyframes=tuple(site), regions=tuple(regions), trials=map.trials[:0])
+    write_report(tmp_path / "site.html", map)
     text = Page(tmp_path / "site.html").text
     assert "no pose will be ok" in text
     assert "close up" in text

@@ -33,6 +33,7 @@ def summary(
     cells = figure.add_gridspec(4, 2, width_ratios=(1.3, 1))
     floor = figure.add_subplot(cells[:, 0])
     _draw_building(floor, first.building)
+    drawing.draw_reach(floor, localizer.map.viewpoints)
     drawing.draw_route(floor, first.route[:, :2], color=drawing.GREEN, lw=2, label="mapping drive")
     drawing.draw_estimates(floor, outcome)
     shown = _busiest(second)
@@ -79,7 +80,8 @@ def _draw_building(axes: Axes, building: Building) -> None:
     for solid in sorted(map(Solid._make, scene.solids), key=lambda solid: solid.z1):
         if solid.z0 >= DOOR_HEIGHT:
             continue
-        strength = 0.2 if solid.z1 < 0.05 else 0.75
+        # The map's reach is drawn over the floor, and under all else.
+        strength, layer = (0.2, -1) if solid.z1 < 0.05 else (0.75, 1)
         own = scene.textures[int(solid.texture), -1, ::-1] / 255  # the last texel is the mean
         colour = drawing.INK if solid.z1 >= ROOF else tuple(1 - strength * (1 - own))
         width, depth = solid.x1 - solid.x0, solid.y1 - solid.y0
@@ -87,7 +89,7 @@ def _draw_building(axes: Axes, building: Building) -> None:
         patch = (
             Circle((solid.x0 + width / 2, solid.y0 + depth / 2), width / 2) if solid.round else box
         )
-        axes.add_patch(patch).set(facecolor=colour, zorder=0)
+        axes.add_patch(patch).set(facecolor=colour, zorder=layer)
     axes.margins(0.01)
     axes.set_aspect("equal", "datalim")
     drawing.tidy(axes, "x (m)", "y (m)")

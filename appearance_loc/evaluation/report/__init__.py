@@ -1,4 +1,4 @@
-"""One self-contained HTML page that answers: is my map good, and where will it fail?"""
+"""Self-contained HTML pages: is my map good, where will it fail, and where did a drive?"""
 
 from appearance_loc.evaluation.report.page import write_report
 

@@ -1,23 +1,22 @@
-"""The map from above: coverage, gaps, weak spots and look-alikes."""
+"""The map from above: coverage, gaps, weak spots, look-alikes and paths."""
 
 from __future__ import annotations
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.evaluation import drawing
+from appearance_loc.evaluation.drive_log import DriveLog
 from appearance_loc.evaluation.outcome import Outcome
-from appearance_loc.evaluation.report.health import REACH, Health
+from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.spots import Spot
+from appearance_loc.localization.estimate import Status
 from appearance_loc.localization.likelihood import TWIN
 from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
 
-COVERED = "#bfe5d6"
-UNIT_CIRCLE = np.sin(np.linspace(0, 2 * np.pi, 25)[:, None] + (np.pi / 2, 0))
 WALL_ELEVATIONS = (-0.05, 0.35)  # radians; mostly above the furniture and below the ceiling
 FURTHEST_WALL = 4.0  # metres; beyond it the ranges are too rough to draw
 MOST_SKETCHED = 3000  # keyframes
@@ -29,12 +28,12 @@ LABEL_OFFSETS = ((18, -24), (-18, 18), (18, 18), (-18, -24))  # points; neighbou
 
 def coverage(health: Health, spots: list[Spot], numbered: int) -> Figure:
     figure, axes = _floor(health.keyframes, margin=3)
-    _draw_coverage(axes, health, np.arange(len(health.keyframes)))
+    _draw_coverage(axes, health)
     if spots:
         weak = np.vstack([spot.places for spot in spots])
         axes.plot(*weak.T, ".", color=drawing.RED, markersize=5, label="weak")
     for number, spot in reversed(list(enumerate(spots[:numbered], 1))):
-        _mark(axes, number, spot)
+        _mark(axes, number, str(number), spot.position, drawing.RED)
     drawing.legend_above(axes)
     return figure
 
@@ -45,11 +44,10 @@ def close_ups(health: Health, spots: list[Spot]) -> Figure | None:
     figure = drawing.new_figure(3.3)
     for number, spot in enumerate(spots[:CLOSE_UPS], 1):
         axes = figure.add_subplot(1, CLOSE_UPS, number)
-        near = np.abs(health.keyframes - spot.position).max(axis=1) < CLOSE_UP
-        _draw_coverage(axes, health, np.flatnonzero(near))
+        _draw_coverage(axes, health, spot.position)
         drawing.frame_floor(axes, spot.position[None], CLOSE_UP)
         axes.locator_params(nbins=3)
-        _mark(axes, number, spot)
+        _mark(axes, number, str(number), spot.position, drawing.RED)
     return figure
 
 
@@ -69,7 +67,21 @@ def look_alikes(health: Health) -> Figure:
 def paths(health: Health, outcome: Outcome) -> Figure:
     figure, axes = _floor(outcome.truths[:, :2], margin=1)
     drawing.draw_estimates(axes, outcome)
-    _draw_reach(axes, health.keyframes)
+    drawing.draw_reach(axes, health.map.viewpoints)
+    drawing.legend_above(axes)
+    return figure
+
+
+def estimated_path(health: Health, log: DriveLog) -> Figure:
+    path = {status: log.timeline.positions(status) for status in Status}
+    shown = np.vstack(list(path.values()))
+    figure, axes = _floor(shown if len(shown) else health.keyframes, margin=3)
+    _draw_coverage(axes, health)
+    for status, positions in path.items():
+        drawing.draw_positions(axes, positions, status)
+    for turn, (letter, stretch) in enumerate(log.stretches.lettered.items()):
+        if stretch.start:
+            _mark(axes, turn, letter, np.array(stretch.start), drawing.INK)
     drawing.legend_above(axes)
     return figure
 
@@ -82,9 +94,10 @@ def _floor(points: Floats, margin: float, tallest: float = 6.5) -> tuple[Figure,
     return figure, axes
 
 
-def _draw_coverage(axes: Axes, health: Health, keyframes: Integers) -> None:
+def _draw_coverage(axes: Axes, health: Health, close_to: Floats | None = None) -> None:
+    keyframes, viewpoints = _near(health.keyframes, close_to), health.map.viewpoints
     positions = health.keyframes[keyframes]
-    _draw_reach(axes, positions)
+    drawing.draw_reach(axes, viewpoints[_near(viewpoints, close_to)])
     walls = _walls(health.map, keyframes[:: len(keyframes) // MOST_SKETCHED + 1])
     axes.plot(*walls.T, ".", color=drawing.INK, markersize=2.5, markeredgewidth=0, alpha=0.25)
     axes.plot(*positions.T, ".", color=drawing.GREEN, markersize=2.5, label="keyframes")
@@ -92,10 +105,11 @@ def _draw_coverage(axes: Axes, health: Health, keyframes: Integers) -> None:
         drawing.draw_links(axes, gaps[:, 0], gaps[:, 1], color=drawing.RED, ls=":", label="gap")
 
 
-def _draw_reach(axes: Axes, positions: Floats) -> None:
-    discs = PolyCollection(list(positions[:, None] + REACH * UNIT_CIRCLE), color=COVERED, zorder=0)
-    axes.add_collection(discs, autolim=False)
-    axes.plot([], [], color=COVERED, linewidth=8, label=f"within {REACH} m of a keyframe")
+def _near(positions: Floats, centre: Floats | None) -> Integers:
+    """The rows that a close-up of `centre` shows, or all."""
+    if centre is None:
+        return np.arange(len(positions))
+    return np.flatnonzero(np.abs(positions - centre).max(axis=1) < CLOSE_UP)
 
 
 def _walls(map: Map, keyframes: Integers) -> Floats:
@@ -112,15 +126,16 @@ def _walls(map: Map, keyframes: Integers) -> Floats:
     return np.vstack(points)
 
 
-def _mark(axes: Axes, number: int, spot: Spot) -> None:
+def _mark(axes: Axes, turn: int, label: str, position: Floats, colour: str) -> None:
     axes.annotate(
-        str(number),
-        tuple(spot.position),
-        LABEL_OFFSETS[number % len(LABEL_OFFSETS)],
+        label,
+        tuple(position),
+        LABEL_OFFSETS[turn % len(LABEL_OFFSETS)],
         textcoords="offset points",
         color="white",
         weight="bold",
         ha="center",
-        bbox={"boxstyle": "circle,pad=0.25", "color": drawing.RED},
-        arrowprops={"arrowstyle": "-", "color": drawing.RED, "shrinkB": 0},
+        bbox={"boxstyle": "circle,pad=0.25", "color": colour},
+        arrowprops={"arrowstyle": "-", "color": colour, "shrinkB": 0},
+        zorder=5,
     )

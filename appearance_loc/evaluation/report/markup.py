@@ -6,6 +6,14 @@ import base64
 import html
 from collections.abc import Iterable, Sequence
 
+import cv2
+from matplotlib.figure import Figure
+
+from appearance_loc.arrays import Bytes
+from appearance_loc.evaluation.drawing import png
+
+JPEG_QUALITY = 85
+
 
 class Html(str):
     """Markup, which is not escaped again."""
@@ -18,9 +26,19 @@ def tag(name: str, /, *children: str, **attributes: str) -> Html:
     return Html(f"<{name}{pairs}>" + ("" if name in ("img", "meta") else f"{inner}</{name}>"))
 
 
-def picture(png: bytes, caption: str) -> Html:
-    source = "data:image/png;base64," + base64.b64encode(png).decode()
-    return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption))
+def bullets(lines: Iterable[str]) -> Html:
+    return tag("ul", *(tag("li", line) for line in lines))
+
+
+def plot(figure: Figure, caption: str) -> Html:
+    return _picture("png", png(figure), caption)
+
+
+def photo(image: Bytes, caption: str) -> Html:
+    """`image` is (height, width) grey or (height, width, 3) RGB."""
+    pixels = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1]
+    return _picture("jpeg", jpeg.tobytes(), caption)
 
 
 def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> Html:
@@ -30,3 +48,8 @@ def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> Html:
         cells = (tag("td", cell) for cell in rest)
         lines.append(tag("tr", tag("td" if header else "th", first), *cells))
     return tag("table", *lines, class_="spots" if header else "facts")
+
+
+def _picture(kind: str, data: bytes, caption: str) -> Html:
+    source = f"data:image/{kind};base64,{base64.b64encode(data).decode()}"
+    return tag("figure", tag("img", src=source, alt=caption), tag("figcaption", caption))

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import zip_longest
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
 from appearance_loc.arrays import Floats, Integers, Mask
-from appearance_loc.evaluation.metrics import WRONG
+from appearance_loc.evaluation.metrics import WRONG_HEADING, is_wrong
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import CROWDED, Health
+from appearance_loc.evaluation.tally import advice_for, listed
 from appearance_loc.localization.estimate import Status
+from appearance_loc.map.map import COVERED
+from appearance_loc.recordings.trajectory_file import reason_of
 
 CELL = 0.5  # metres
 SAME_SPOT = 6  # cells between findings that make one spot
@@ -40,8 +45,9 @@ def weak_spots(health: Health, outcome: Outcome | None) -> list[Spot]:
     return [spot for turn in zip_longest(*kinds) for spot in turn if spot]
 
 
-def place(position: Floats) -> str:
-    return "{:.1f}, {:.1f}".format(*position.round(1) + 0.0)  # adding zero drops the sign of -0.0
+def place(position: ArrayLike) -> str:
+    # Adding zero drops the sign of -0.0.
+    return "{:.1f}, {:.1f}".format(*np.asarray(position).round(1) + 0.0)
 
 
 def counted(count: int, noun: str) -> str:
@@ -49,35 +55,45 @@ def counted(count: int, noun: str) -> str:
 
 
 def _wrong_poses(outcome: Outcome) -> Iterator[Spot]:
-    positions, errors = outcome.truths[:, :2], outcome.errors
-    for middle, group in _groups(positions, outcome.having(Status.OK) & (errors > WRONG)):
+    positions, errors, turns = outcome.truths[:, :2], outcome.errors, outcome.heading_errors
+    for middle, group in _groups(positions, outcome.having(Status.OK) & is_wrong(errors, turns)):
         yield Spot(
             positions[middle],
             positions[group],
             f"Wrong, but reported as ok: {counted(len(group), 'frame')}, "
-            f"up to {errors[group].max():.1f} m off.",
+            f"{_at_worst(errors[group], turns[group])}.",
             "Check this drive's true poses. If they are right, map this place again.",
         )
 
 
 def _misses(outcome: Outcome) -> Iterator[Spot]:
-    positions = outcome.truths[:, :2]
-    for middle, group in _groups(positions, ~outcome.having(Status.OK) & (outcome.errors > WRONG)):
+    positions, wrong = outcome.truths[:, :2], is_wrong(outcome.errors, outcome.heading_errors)
+    missed = outcome.having(Status.LOST) | (outcome.having(Status.UNCERTAIN) & wrong)
+    for middle, group in _groups(positions, missed):
+        reasons = Counter(reason_of(outcome.results[each].estimate) for each in group)
         yield Spot(
             positions[middle],
             positions[group],
-            f"Could not place {counted(len(group), 'frame')} of this drive, and said so.",
-            "If the place, the way or the light differs from the map's, add it with map --extend.",
+            f"Could not place {counted(len(group), 'frame')} of this drive, and said so: "
+            f"{listed(reasons)}.",
+            advice_for(reasons.most_common(1)[0][0]),
         )
 
 
+def _at_worst(metres: Floats, degrees: Floats) -> str:
+    """The heading is named only where it is wrong."""
+    turned = degrees[degrees > WRONG_HEADING]
+    heading = f" and {turned.max():.0f} degrees" if len(turned) else ""
+    return f"up to {metres.max():.2f} m{heading} off"
+
+
 def _gaps(health: Health) -> Iterator[Spot]:
-    widths = np.linalg.norm(health.gaps[:, 0] - health.gaps[:, 1], axis=1)
+    widths = np.linalg.norm(health.gaps[:, 0] - health.gaps[:, 1], axis=1) - 2 * COVERED
     for gap in np.argsort(-widths):
         yield Spot(
             health.gaps[gap].mean(axis=0),
             health.gaps[gap],
-            f"A gap of {widths[gap]:.1f} m without keyframes.",
+            f"A gap of {max(widths[gap], 0.1):.1f} m that the map does not cover.",
             "If the robot will pass here, drive through and add that with map --extend.",
         )
 
@@ -96,11 +112,11 @@ def _look_alikes(health: Health) -> Iterator[Spot]:
 
 def _imprecise(health: Health) -> Iterator[Spot]:
     for middle, group in _groups(health.tested, health.imprecise):
-        worst = health.errors[group].max()
+        worst = _at_worst(health.errors[group], health.turns[group])
         yield Spot(
             health.tested[middle],
             health.tested[group],
-            f"Imprecise: up to {worst:.2f} m off in {counted(len(group), 'test')}.",
+            f"Imprecise: {worst} in {counted(len(group), 'test')}.",
             "Check the mapping poses here, or drive through again and add that with map --extend.",
         )
 

@@ -1,4 +1,4 @@
-"""The answer at the top of the report, in plain words."""
+"""The answer at the top of a report, in plain words."""
 
 from __future__ import annotations
 
@@ -6,13 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appearance_loc.evaluation.metrics import WRONG, Metrics
-from appearance_loc.evaluation.report.health import IMPRECISE, REACH, Health
+from appearance_loc.evaluation.metrics import WRONG_MEANS, Metrics, measure
+from appearance_loc.evaluation.outcome import Outcome
+from appearance_loc.evaluation.report.health import IMPRECISE, Health
 from appearance_loc.evaluation.report.spots import Spot, counted
+from appearance_loc.evaluation.tally import Tally, listed
+from appearance_loc.localization.estimate import Reason, Status
+from appearance_loc.map.map import describe_reach
+from appearance_loc.recordings.trajectory_file import UNREADABLE
 
 FEW, MANY = 0.05, 0.4  # shares of the map, or of a drive, that are weak
-MOST_WRONGLY_OK = 0.005
 LEAST_COVERAGE = 0.85
+ROBOT_FAULTS = Reason.FROZEN, Reason.TURNED, Reason.LATE, Reason.SLIPPING
 
 
 @dataclass(frozen=True)
@@ -24,43 +29,74 @@ class Verdict:
     reasons: list[str]
 
 
-def judge(health: Health, spots: list[Spot], metrics: Metrics | None) -> Verdict:
-    reasons = [_self_test(health), *([_drive(metrics)] if metrics else [])]
+def judge(health: Health, spots: list[Spot], outcome: Outcome | None) -> Verdict:
+    metrics, tally = (measure(outcome), outcome.log.tally) if outcome else (None, Tally())
+    reasons = [_self_test(health), *([_drive(metrics)] if metrics else []), *_causes(tally)]
     if metrics and (held := metrics.ellipse_coverage) is not None and held < LEAST_COVERAGE:
         reasons.append(
             f"The 95% ellipse held the true position only {_percent(held)} of the time: "
             "the covariance is too small here, or this drive's true poses are rough."
         )
     reasons += _warnings(health)
-    reasons.append(
-        f"It covers what lies within about {REACH} m of the mapped route. "
-        "Further away, expect larger errors and then lost."
-    )
-    return Verdict(*_grade(health, len(spots), metrics), reasons)
+    reasons.append(f"It covers {describe_reach(health.map)}.")
+    return Verdict(*_grade(health, len(spots), metrics, tally), reasons)
 
 
-def _grade(health: Health, spots: int, metrics: Metrics | None) -> tuple[str, str]:
-    failed = health.imprecise | health.ambiguous | ~health.convincing
+def judge_drive(tally: Tally) -> Verdict:
+    """Without true poses, and so with no word on the map."""
+    ok, lost = (tally.statuses[each.value] for each in (Status.OK, Status.LOST))
+    share = 1 - ok / tally.frames
+    doubtful = share > FEW or lost or tally.statuses[UNREADABLE] or tally.notes
+    grade = "poor" if share > MANY else "fair" if doubtful else "good"
+    headline = f"Ok in {ok:,} of {counted(tally.frames, 'frame')}"
+    headline += f", and lost in {lost:,}." if lost else "."
+    caveat = "This is the localizer's own account. To measure errors, evaluate needs true poses."
+    return Verdict(grade, headline, [*_causes(tally), caveat])
+
+
+def _grade(health: Health, spots: int, metrics: Metrics | None, tally: Tally) -> tuple[str, str]:
+    if metrics and metrics.wrongly_ok:
+        return "poor", "On this drive, some wrong poses were reported as ok."
     if not health.convincing.any():
         return "poor", "This map does not recognise its own frames, so no pose will be ok."
-    weak = max(failed.mean(), health.flat.mean())
-    missed = 1 - metrics.within_50cm if metrics else 0.0
-    if metrics and (metrics.wrongly_ok or 0) > MOST_WRONGLY_OK:
-        return "poor", "On this drive, some wrong poses were reported as ok."
+    if health.too_vague:
+        return "poor", "This map places its own frames so roughly that no pose will be ok."
+    failed = health.imprecise | health.ambiguous | ~health.convincing
+    weak = max(_of_tested(health, failed.sum() + health.unmatched), health.flat.mean())
     if weak > MANY:
         cause = "has look-alikes" if health.ambiguous.mean() > MANY else "is weak"
         return "poor", f"This map {cause} along much of its route."
-    if missed > MANY:
+    if sum(tally.reasons[each.value] for each in ROBOT_FAULTS) > MANY * tally.frames:
+        return "poor", "On much of this drive, the camera and the odometry disagreed."
+    if metrics and max(metrics.wrong, metrics.lost) > MANY:
         return "poor", "This map does not serve this drive."
     if metrics and metrics.ok < MANY:
         return "poor", "Most of this drive was placed, but seldom surely enough for an ok."
     if _warnings(health):
         return "fair", "This map may be usable, but mapping gave a warning."
+    # The tally also counts the frames that have no true pose.
+    if tally.statuses[Status.LOST.value] or (metrics and metrics.wrong):
+        return "fair", "This map is usable, but some frames of this drive were lost or misplaced."
+    if health.unmatched or (health.lost | health.wrong).any():
+        return "fair", "This map is usable, but it lost or misplaced some of its own frames."
+    if tally.statuses[UNREADABLE]:
+        return "fair", "This map is usable, but some frames of this drive were unreadable."
+    if tally.statuses[Status.UNCERTAIN.value] > FEW * tally.frames:
+        return "fair", "This map is usable, but parts of this drive were uncertain."
     if not spots:
         return "good", "This map is good. No weak spot was found."
-    if max(weak, missed) <= FEW and not len(health.gaps):
+    if weak <= FEW and not len(health.gaps):
         return "good", f"This map is good, apart from {counted(spots, 'small weak spot')}."
     return "fair", f"This map is usable, but has {counted(spots, 'weak spot')}."
+
+
+def _of_tested(health: Health, count: int) -> float:
+    return count / (len(health.errors) + health.unmatched)
+
+
+def _causes(tally: Tally) -> list[str]:
+    causes = [f"Frames that were not ok: {listed(tally.reasons)}. {tally.advice}"]
+    return [*(causes if tally.reasons else []), *tally.notes]
 
 
 def _warnings(health: Health) -> list[str]:
@@ -70,9 +106,10 @@ def _warnings(health: Health) -> list[str]:
 def _self_test(health: Health) -> str:
     if not len(health.errors):
         return "No keyframe could be held out and found again from the others."
+    found = _of_tested(health, (~health.imprecise).sum())
     return (
-        f"Of {counted(len(health.errors), 'keyframe')} hidden from the search, "
-        f"{_percent(1 - health.imprecise.mean())} were found again within {IMPRECISE} m, "
+        f"Of {counted(len(health.errors) + health.unmatched, 'keyframe')} hidden from the search, "
+        f"{_percent(found)} were found again within {IMPRECISE} m, "
         f"typically within {np.median(health.errors):.3f} m; "
         f"{_percent(health.ambiguous.mean())} have a look-alike elsewhere. They share the mapping "
         "drive's light and path, so other days will be harder."
@@ -87,7 +124,7 @@ def _percent(share: float) -> str:
 def _drive(metrics: Metrics) -> str:
     wrong = round((metrics.wrongly_ok or 0) * metrics.ok * metrics.evaluated)
     return (
-        f"On the evaluated drive the median error was {metrics.position_m.median:.3f} m, "
-        f"{_percent(metrics.within_50cm)} of {counted(metrics.evaluated, 'frame')} were within "
-        f"{WRONG} m, and {_percent(metrics.ok)} were ok; {wrong or 'none'} of those wrongly."
+        f"On the evaluated drive the median error was {metrics.position_m.median:.3f} m. "
+        f"Of {counted(metrics.evaluated, 'frame')}, {_percent(metrics.wrong)} were {WRONG_MEANS}, "
+        f"and {_percent(metrics.ok)} were ok; {wrong or 'none'} of those wrongly."
     )
