@@ -12,7 +12,7 @@ import numpy as np
 from appearance_loc.calibration.delay import find_delay
 from appearance_loc.calibration.detect import MAX_PICTURES, detect_camera
 from appearance_loc.calibration.finding import Finding
-from appearance_loc.calibration.flicker import flicker_notes
+from appearance_loc.calibration.flicker import find_lamp_bands
 from appearance_loc.calibration.image_motion import Steps
 from appearance_loc.calibration.lens_fit import (
     check_upright,
@@ -31,6 +31,7 @@ from appearance_loc.calibration.tracks import Tracks
 from appearance_loc.calibration.vertical import levelled, sees_whole_sphere
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.flicker import without_bands
 from appearance_loc.camera.models import DualFisheye
 from appearance_loc.errors import InputError
 from appearance_loc.frames import ArrayImage, Drive
@@ -54,6 +55,8 @@ def calibrate(
 ) -> Calibration:
     """Work out whatever `settings` leave open, from a bounded sample of one camera's drives."""
     sample = read_sample(drives, settings.camera_delay or 0.0, progress)
+    bands = find_lamp_bands(sample, settings)
+    sample = replace(sample, pictures=[without_bands(p, bands.value) for p in sample.pictures])
     tracks, shape, tilt = _geometry(sample, settings)
     views, steps = tracks.views, Steps.of(tracks.matches, shape.value)
     if settings.camera_model is None:
@@ -82,24 +85,25 @@ def calibrate(
         "mount_position": arm,
         "mount_yaw": mount_yaw,
         "camera_delay": delay,
+        "lamp_bands": bands,
         "mask_file": mask,
     }
     return Calibration(
-        camera,
+        replace(camera, lamp_bands=bands.value),
         mask.value,
         Pose(arm.value.real, arm.value.imag, mount_yaw.value),
         sample.tf_mount,
         delay.value,
-        notes=(*(finding.note for finding in findings.values()), *flicker_notes(sample)),
+        notes=tuple(finding.note for finding in findings.values() if finding.note),
         unknown=tuple(name for name, finding in findings.items() if not finding.known),
     )
 
 
 def _first_guess(sample: Sample, settings: CameraSettings) -> Camera:
-    """As the pictures come: neither mirrored nor upside down."""
+    """As the pictures come: neither mirrored nor upside down, and already without bands."""
     spread_out = sample.pictures[:: len(sample.pictures) // MAX_PICTURES + 1]
     size = settings.image_size or sample.size
-    unflipped = replace(settings, image_size=size, mirrored=None, upside_down=None)
+    unflipped = replace(settings, image_size=size, mirrored=None, upside_down=None, lamp_bands=None)
     return detect_camera(map(ArrayImage, spread_out), unflipped)
 
 

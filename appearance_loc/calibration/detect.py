@@ -19,7 +19,7 @@ from appearance_loc.calibration.circles import log_brightness
 from appearance_loc.calibration.detect_dual import detect_dual_fisheye
 from appearance_loc.calibration.detect_ring import detect_ring
 from appearance_loc.calibration.thumbnails import Thumbnails, thumbnail
-from appearance_loc.camera.camera import UPRIGHT, Camera, Projection
+from appearance_loc.camera.camera import NO_BANDS, UPRIGHT, Camera, Projection
 from appearance_loc.camera.models import MAX_ELEVATION, Band
 from appearance_loc.camera.unwrap import same_shape
 from appearance_loc.camera.wrong_camera import BLACK, SurroundCheck
@@ -67,7 +67,8 @@ def detect_camera(images: Iterable[Image], settings: CameraSettings) -> Camera:
     if isinstance(projection, Band) and not (settings.camera_model or settings.elevations):
         _check_single_panorama(thumbnails, check)
     dark = not isinstance(projection, Band) and all(map(check.is_black, thumbnails.pictures))
-    return Camera(projection, *flips, dark_surround=dark, up=settings.camera_up or UPRIGHT)
+    up, bands = settings.camera_up or UPRIGHT, settings.lamp_bands or NO_BANDS
+    return Camera(projection, *flips, dark_surround=dark, up=up, lamp_bands=bands)
 
 
 def _thumbnails(images: Iterable[Image], size: tuple[int, int] | None) -> Thumbnails:

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.calibration.detect import MODELS_OF
 from appearance_loc.camera.calibration import Calibration
+from appearance_loc.camera.camera import NO_BANDS
 from appearance_loc.camera.models import DualFisheye, Ring
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.files import Kind, png_signature, starts_like
@@ -81,6 +82,8 @@ def _found(calibration: Calibration, calibrated: bool) -> dict[str, Any]:
         "image_size": camera.size,
         "mirrored": camera.mirrored,
         "upside_down": camera.upside_down,
+        # Another drive with this file may be under other lamps.
+        "lamp_bands": None if camera.lamp_bands == NO_BANDS else camera.lamp_bands,
         **{name: np.round(value, DIGITS).tolist() for name, value in numbers.items()},
     }
 

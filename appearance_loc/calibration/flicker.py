@@ -1,4 +1,4 @@
-"""Bands that flickering lamps leave in a rolling shutter's pictures."""
+"""Noticing the bands that flickering lamps leave in a rolling shutter's pictures."""
 
 from __future__ import annotations
 
@@ -9,8 +9,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.calibration.circles import log_brightness
+from appearance_loc.calibration.finding import Finding
 from appearance_loc.calibration.sample import Sample
+from appearance_loc.camera.camera import NO_BANDS
 from appearance_loc.camera.wrong_camera import BLACK
+from appearance_loc.settings.camera import CameraSettings
 
 MAX_PAIRS, MIN_PAIRS = 12, 4
 SAMPLES_PER_LINE = 96
@@ -20,22 +23,26 @@ MIN_COHERENCE = 0.8
 MIN_LIT = 0.25  # of a row, and of all rows
 
 
-def flicker_notes(sample: Sample) -> list[str]:
-    """A warning, if bands roll through the pictures. A sensor may lie sideways."""
+def find_lamp_bands(sample: Sample, settings: CameraSettings) -> Finding[str]:
+    """The lines along which bands roll through the pictures. A sensor may lie sideways."""
+    if settings.lamp_bands:
+        return Finding(settings.lamp_bands, f"Lamp bands: {settings.lamp_bands}, as set.")
     pairs = np.flatnonzero(np.diff(sample.runs) == 0)
     if len(pairs) < MIN_PAIRS:
-        return []
+        return Finding(NO_BANDS, "")
     chosen = [sample.pictures[n : n + 2] for n in pairs[:: len(pairs) // MAX_PAIRS + 1]]
-    along_rows = np.median([_band_depth(first, second) for first, second in chosen])
-    along_columns = np.median([_band_depth(first.T, second.T) for first, second in chosen])
-    depth = max(along_rows, along_columns)
+    # Part of a drive may be by daylight, or under other lamps.
+    depth, lines = max(
+        (np.percentile([_band_depth(first, second) for first, second in chosen], 75), "rows"),
+        (np.percentile([_band_depth(one.T, other.T) for one, other in chosen], 75), "columns"),
+    )
     if depth < MIN_DEPTH:
-        return []
-    return [
-        f"WARNING: bands of about {depth:.0%} roll through the pictures, as flickering lamps cause,"
-        " and make poses less exact. Set the camera's anti-flicker to the mains' 50 or 60 Hz, or"
-        " its exposure to a multiple of 10 or 8.33 ms, and record again."
-    ]
+        return Finding(NO_BANDS, "")
+    note = (
+        f"Lamp bands: about {depth:.0%} along the {lines}, taken out of every frame. To avoid"
+        " them, set the camera's anti-flicker to the mains' 50 or 60 Hz."
+    )
+    return Finding(lines, note)
 
 
 def _band_depth(first: Bytes, second: Bytes) -> float:

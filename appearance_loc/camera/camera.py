@@ -18,6 +18,7 @@ import numpy as np
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.camera.models import Band, DualFisheye, Ring
 from appearance_loc.errors import InputError
+from appearance_loc.settings.camera import LAMP_BANDS
 
 Projection = Band | Ring | DualFisheye
 Record = TypeVar("Record")
@@ -27,6 +28,7 @@ PROJECTIONS: dict[str, type[Projection]] = {
 }
 FLAGS = ("mirrored", "upside_down", "dark_surround")
 UPRIGHT = (0.0, 0.0, 1.0)
+NO_BANDS = "absent"
 MIN_SIDE = 4  # pixels
 MAX_MAGNITUDE = 1e6  # of any number that is read back
 
@@ -42,6 +44,7 @@ class Camera:
         dark_surround: The picture is black outside its circles, which other cameras' are not.
         up: The vertical, in the projection's axes. Directions are levelled by the shortest
             rotation that takes it to +z, and only then mirrored or turned upside down.
+        lamp_bands: The lines along which unwrapping takes out bands, one of LAMP_BANDS.
     """
 
     projection: Projection
@@ -49,12 +52,15 @@ class Camera:
     upside_down: bool = False
     dark_surround: bool = False
     up: tuple[float, float, float] = UPRIGHT
+    lamp_bands: str = NO_BANDS
 
     def __post_init__(self) -> None:
         if min(self.size) < MIN_SIDE:
             raise InputError("a {}x{} picture is too small to hold a panorama".format(*self.size))
         if math.hypot(*self.up) < 1e-6:
             raise InputError("camera_up must be a direction, and cannot be all zeros")
+        if self.lamp_bands not in LAMP_BANDS:
+            raise InputError(f"lamp_bands must be one of {', '.join(LAMP_BANDS)}")
 
     @property
     def model(self) -> str:
@@ -121,9 +127,10 @@ class Camera:
             raise InputError("the camera is of no known kind")
         projection: Any = record_from(PROJECTIONS[values["kind"]], values.get("projection"))
         flags = {flag: value_from(bool, values.get(flag), flag) for flag in FLAGS}
-        # The first maps hold no `up`.
+        # The first maps hold neither of these.
         up = value_from(tuple[float, float, float], values.get("up", UPRIGHT), "up")
-        return cls(projection, **flags, up=up)
+        bands = value_from(str, values.get("lamp_bands", NO_BANDS), "lamp_bands")
+        return cls(projection, **flags, up=up, lamp_bands=bands)
 
 
 def record_from(kind: type[Record], values: Any) -> Record:

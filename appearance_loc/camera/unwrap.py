@@ -10,6 +10,7 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats, Integers, Mask
 from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.flicker import without_bands
 from appearance_loc.camera.models import Band
 from appearance_loc.camera.wrong_camera import SurroundCheck, another_camera
 from appearance_loc.compiled import add_scaled, kernel
@@ -49,7 +50,7 @@ class Unwrapper:
         plan = self._plan(image.size)
         picture = image.grey(plan.shrink, plan.rows)
         plan.check.verify(picture)
-        return plan.resample(picture)
+        return plan.resample(without_bands(picture, self.camera.lamp_bands))
 
     def _new_plan(self, size: tuple[int, int]) -> _Plan:
         zoom = np.divide(size, self.camera.size)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from appearance_loc.settings.schema import setting
 
 MODELS = ("equirectangular", "strip", "mirror", "fisheye", "dual_fisheye")
+LAMP_BANDS = ("absent", "rows", "columns")
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,11 @@ class CameraSettings:
     )
     camera_delay: float | None = setting(
         None, "Seconds by which images are stamped late.", minimum=-10, maximum=10
+    )
+    lamp_bands: str | None = setting(
+        None,
+        "The lines of the picture along which flickering lamps leave bands, to be taken out.",
+        choices=LAMP_BANDS,
     )
     mask_file: str | None = setting(
         None, "A picture in the shape of the camera's, black where the robot is, else white."
