@@ -35,12 +35,11 @@ def joined(lenses: DualFisheye, greys: Sequence[Bytes], settings: CameraSettings
     """The lenses as the seam shows them. What it does not show, or the settings give, is kept."""
     pictures = _smoothed(greys)
     views = np.array([lenses.field_of_view]) if settings.field_of_view else FIELDS_OF_VIEW
-    front, back = lenses.turns
-    quarters = [0.0] if settings.lens_turns else QUARTER_TURNS.tolist()
-    options = [replace(lenses, turns=(front, back + quarter)) for quarter in quarters]
-    curves = [_agreements(each, pictures, views)[0, 0] for each in options]
-    best = int(np.argmax(np.max(curves, axis=1)))
-    found, curve = options[best], curves[best]
+    found, curve = _best_turned(lenses, pictures, views, settings)
+    if _peak(curve) is None and not settings.lens_circles:
+        centred, closer = _best_turned(_centred(lenses), pictures, views, settings)
+        if _peak(closer) is not None and closer.max() > curve.max():
+            found, curve = centred, closer
     if curve.max() < CLEAR_AGREEMENT:
         shifted, closer = _registered(found, pictures, views, settings)
         if _peak(closer) is not None:
@@ -75,6 +74,29 @@ def _peak(curve: Floats) -> int | None:
     """The index of the highest clear peak. Neither end of the `curve` can be one."""
     peaks, _ = find_peaks(curve, height=MIN_AGREEMENT, prominence=MIN_PROMINENCE * curve)
     return int(peaks[np.argmax(curve[peaks])]) if len(peaks) else None
+
+
+def _best_turned(
+    lenses: DualFisheye, pictures: Floats, views: Floats, settings: CameraSettings
+) -> tuple[DualFisheye, Floats]:
+    """The lenses with the back one at the quarter turn that fits, and their (v,) agreements."""
+    front, back = lenses.turns
+    quarters = [0.0] if settings.lens_turns else QUARTER_TURNS.tolist()
+    options = [replace(lenses, turns=(front, back + quarter)) for quarter in quarters]
+    curves = [_agreements(each, pictures, views)[0, 0] for each in options]
+    best = int(np.argmax(np.max(curves, axis=1)))
+    return options[best], curves[best]
+
+
+def _centred(lenses: DualFisheye) -> DualFisheye:
+    """The circles where makers put them: abreast, each in the middle of its half of the picture.
+
+    Glare in a lens's barrel draws its lit outline towards the bright side of the scene.
+    """
+    circles, along = lenses.lenses, int(lenses.size[1] > lenses.size[0])
+    circles[:, along] = np.array([0.25, 0.75]) * lenses.size[along] - 0.5
+    circles[:, 1 - along] = circles[:, 1 - along].mean()
+    return replace(lenses, circles=tuple(circles.ravel().tolist()))
 
 
 def _registered(

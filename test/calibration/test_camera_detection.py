@@ -7,6 +7,7 @@ from camera_scenes import pictures
 from shared_data import shared
 
 from appearance_loc.calibration.detect import detect_camera
+from appearance_loc.calibration.seam import shows_field_of_view
 from appearance_loc.errors import InputError
 from appearance_loc.frames import ArrayImage
 from appearance_loc.settings.camera import CameraSettings
@@ -86,11 +87,32 @@ def test_lenses_that_fade_out_before_their_rims_are_a_dual_fisheye():
     )
 
 
+def test_glare_beside_the_rims_does_not_part_the_seam():
+    y, x = np.indices((512, 1024))
+    glare = np.hypot(x % 512 - 255.5 - 14, y - 255.5 + np.where(x < 512, 8, -8)) < 240
+    lenses = convert.dual_fisheye(190, fill=0.86)
+    fading = np.clip((220 - np.hypot(x % 512 - 255.5, y - 255.5)) / 8, 0, 1)
+
+    def glaring(picture):
+        return np.uint8((1 - fading) * 90 * glare + fading * lenses(picture))
+
+    found = detected(glaring).projection
+    assert found.lenses[:, :2].ravel() == pytest.approx((255.5, 255.5, 767.5, 255.5), abs=3)
+    per_pixel = np.degrees(found.field_of_view) / found.lenses[:, 2].mean()
+    assert per_pixel == pytest.approx(190 / 220, rel=0.01)
+
+
+def test_circles_that_the_frame_cuts_off_are_joined():
+    """As a Gear 360's, which overlap each other and the frame's edges."""
+    lenses = detected(convert.dual_fisheye(200, fill=1.05)).projection
+    assert np.degrees(lenses.field_of_view) == pytest.approx(200, abs=2.5)
+
+
 @pytest.mark.parametrize("name", ["theta-s", "theta-s-dim"])
 def test_a_real_dual_fisheye_needs_no_settings(name):
     picture = cv2.imread(str(shared(f"dual-fisheye/{name}") / "0.jpg"))
     lenses = detect_camera([ArrayImage(picture)], CameraSettings()).projection
-    assert 188 < math.degrees(lenses.field_of_view) < 200
+    assert shows_field_of_view(lenses, [cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)])
 
 
 @pytest.mark.parametrize(("stack", "layout"), [(np.vstack, "over/under"), (np.hstack, "by side")])
