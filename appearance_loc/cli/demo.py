@@ -40,13 +40,13 @@ def command(folder: Path, seed: int) -> None:
     from appearance_loc.evaluation.drawing import png
     from appearance_loc.evaluation.metrics import measure
     from appearance_loc.evaluation.outcome import evaluate
-    from appearance_loc.evaluation.report import page
+    from appearance_loc.evaluation.report import document, write_report
     from appearance_loc.localization.localizer import Localizer
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
 
     claim(folder)
-    kinds = {MAP: outputs.MAP, PICTURE: SUMMARY, REPORT: page.REPORT}
+    kinds = {MAP: outputs.MAP, PICTURE: SUMMARY, REPORT: document.REPORT}
     outputs.check_outputs({folder / name: kind for name, kind in kinds.items()}, inputs=[])
     for name in (FIRST_BAG, SECOND_BAG):
         check_bag(folder / name)
@@ -64,7 +64,7 @@ def command(folder: Path, seed: int) -> None:
     figure = summary(first, second, outcome, Localizer(map, settings.localization))
     with written_atomically(folder / PICTURE) as draft:
         draft.write_bytes(png(figure, Creator=CREATOR))
-    page.write_report(folder / REPORT, map, str(folder / MAP), outcome)
+    write_report(folder / REPORT, map, str(folder / MAP), outcome)
     say(_next_steps(folder))
 
 

@@ -30,7 +30,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Localize RECORDING in MAP, and measure the errors against its own poses."""
-    from appearance_loc.cli.outputs import check_outputs
+    from appearance_loc.cli.outputs import check_report
     from appearance_loc.evaluation.metrics import measure
     from appearance_loc.evaluation.outcome import evaluate
     from appearance_loc.mapping.map_file import load_map
@@ -38,15 +38,14 @@ def command(
 
     map = load_map(map_file)
     drive = open_recording(recording, settings.recording, need_poses=True)
-    if report:  # Only then, because matplotlib is slow to load.
-        from appearance_loc.evaluation.report.page import REPORT, write_report
-
-        check_outputs({report: REPORT}, [map_file, recording, *given_files(settings)], [drive])
+    check_report(report, [map_file, recording, *given_files(settings)], [drive])
     outcome = evaluate(
         map, drive, settings.localization, single_frame, progress_bar, settings.camera
     )
     metrics = measure(outcome)
     say(json.dumps(asdict(metrics), indent=2, allow_nan=False) if as_json else metrics, report)
     if report:
+        from appearance_loc.evaluation.report import write_report
+
         write_report(report, map, str(map_file), outcome)
         click.echo(f"Wrote {report}", err=True)

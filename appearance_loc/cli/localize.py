@@ -7,8 +7,6 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
-from appearance_loc.errors import InputError
-from appearance_loc.files import real_path
 from appearance_loc.settings import Settings
 
 PATH = click.Path(path_type=Path)
@@ -37,7 +35,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Write a pose for each frame of a recording."""
-    from appearance_loc.cli.outputs import check_outputs
+    from appearance_loc.cli.outputs import check_outputs, check_report
     from appearance_loc.evaluation.drive_log import DriveLog
     from appearance_loc.evaluation.tally import aligned, explained, listed
     from appearance_loc.localization.offline import localize_drive
@@ -48,13 +46,7 @@ def command(
     map, drive = load_map(map_file), open_recording(recording, settings.recording)
     inputs = [map_file, recording, *given_files(settings)]
     check_outputs({output: trajectory_kind(output)}, inputs, [drive])
-    if report:  # Only then, because matplotlib is slow to load.
-        from appearance_loc.evaluation.report.document import REPORT
-        from appearance_loc.evaluation.report.drive_page import write_drive_report
-
-        check_outputs({report: REPORT}, inputs, [drive])
-        if real_path(report) == real_path(output):
-            raise InputError(f"{output} cannot be both the poses and the report")
+    check_report(report, inputs, [drive], output)
     log = DriveLog(drive.name, single_frame)
 
     def logged() -> Rows:
@@ -72,5 +64,7 @@ def command(
     causes = aligned(explained(tally.reasons, tally.advice, tally.notes))
     say("\n".join([f"Wrote {output}: {listed(tally.statuses)}", *causes]), output, report)
     if report:
+        from appearance_loc.evaluation.report.drive_page import write_drive_report
+
         write_drive_report(report, map, str(map_file), log)
         say(f"Wrote {report}", output, report)

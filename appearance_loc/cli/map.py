@@ -7,8 +7,6 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
-from appearance_loc.errors import InputError
-from appearance_loc.files import real_path
 from appearance_loc.settings import Settings
 
 PATH = click.Path(path_type=Path)
@@ -38,7 +36,7 @@ def command(
     settings: Settings,
 ) -> None:
     """Build a map from drives with poses."""
-    from appearance_loc.cli.outputs import MAP, check_outputs
+    from appearance_loc.cli.outputs import MAP, check_outputs, check_report
     from appearance_loc.map.map import describe
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
@@ -53,17 +51,14 @@ def command(
     drives = [open_recording(path, settings.recording, need_poses=not poses) for path in recordings]
     inputs = [*recordings, *poses, *given_files(settings)]
     check_outputs({output: MAP}, inputs, drives)
-    if report:
-        from appearance_loc.evaluation.report.page import REPORT, write_report
-
-        check_outputs({report: REPORT}, [*inputs, extend] if extend else inputs, drives)
-        if real_path(report) == real_path(output):
-            raise InputError(f"{output} cannot be both the map and the report")
+    check_report(report, [*inputs, extend] if extend else inputs, drives, output)
     if poses:
         drives = [PosedDrive(drive, file) for drive, file in zip(drives, poses, strict=True)]
     map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
     save_map(map, output)
     say("\n".join([*describe(map), f"Wrote {output}"]), output, report)
     if report:
+        from appearance_loc.evaluation.report import write_report
+
         write_report(report, map, name=str(output))
         say(f"Wrote {report}", output, report)

@@ -41,6 +41,19 @@ def check_outputs(
         check_writable(path)
 
 
+def check_report(
+    report: Path | None, inputs: Iterable[Path], drives: Sequence[Drive], output: Path | None = None
+) -> None:
+    """`output` is what else the command writes."""
+    if report is None:  # Return early, because matplotlib is slow to load.
+        return
+    from appearance_loc.evaluation.report.document import REPORT
+
+    check_outputs({report: REPORT}, inputs, drives)
+    if output and real_path(report) == real_path(output):
+        raise InputError(f"{output} cannot be both the output and the report")
+
+
 def check_harmless(
     outputs: Mapping[Path, Kind], inputs: Iterable[Path], drives: Sequence[Drive] = ()
 ) -> None:

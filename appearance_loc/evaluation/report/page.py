@@ -8,15 +8,13 @@ from pathlib import Path
 from appearance_loc.evaluation.metrics import measure
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report import charts, floor_plan, insides
-from appearance_loc.evaluation.report.document import REPORT, write_document
+from appearance_loc.evaluation.report.document import write_document
 from appearance_loc.evaluation.report.drive_page import drive_facts, troubles
 from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.markup import Html, bullets, plot, table, tag
 from appearance_loc.evaluation.report.spots import Spot, counted, place, weak_spots
 from appearance_loc.evaluation.report.verdict import judge
 from appearance_loc.map.map import Map
-
-__all__ = ["REPORT", "write_report"]
 
 SHOWN_SPOTS = 6
 SPOT_COLUMNS = ("", "x, y (m)", "What is wrong", "What to do")
