@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 
 import cv2
@@ -73,6 +74,15 @@ def test_localize_says_why_frames_were_not_ok(here):
     run("localize", "site.alm", "repeat", "-o", "out.csv", "--report", "drive.html")
     assert rows(here / "out.csv") == rows(here / "plain.csv")
     assert "2 frames from 8 to 9" in (here / "drive.html").read_text(encoding="utf-8")
+
+
+def test_localize_says_once_that_the_camera_is_turned(here):
+    for path in (here / "repeat").glob("*.jpg"):
+        picture = cv2.imread(str(path))
+        cv2.imwrite(str(path), np.roll(picture, picture.shape[1] // 4, axis=1))
+    printed = run("localize", "site.alm", "repeat", "-o", "out.csv").stdout
+    (degrees,) = re.findall(r"Note +The camera is turned by (\S+) degrees", printed)
+    assert float(degrees) == pytest.approx(90, abs=3)
 
 
 def test_extend_needs_only_the_map_and_the_new_drive(here):

@@ -193,6 +193,16 @@ def test_a_frozen_camera_is_not_blamed_on_the_map(map):
     assert Reason.FROZEN.advice in " ".join(verdict.reasons)
 
 
+@pytest.mark.parametrize(("notes", "blamed"), [((), "camera"), (("Late.",), "map this place")])
+def test_wrong_poses_from_before_a_correction_are_blamed_on_the_camera(map, notes, blamed):
+    outcome = drive_with([])
+    outcome.add(FRAME, replace(estimate(Status.OK, error=1.0), notes=notes))
+    outcome.add(FRAME, replace(estimate(Status.OK), notes=("Late.",)))
+    verdict, (spot,) = findings(map, outcome)
+    assert verdict.grade == "poor"
+    assert blamed in spot.remedy
+
+
 def test_a_warning_from_mapping_is_part_of_the_verdict(map):
     warning = "WARNING: the poses contradict the images."
     verdict, _ = findings(replace(map, notes=(warning,)))

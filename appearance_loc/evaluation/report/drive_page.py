@@ -49,7 +49,7 @@ def troubles(log: DriveLog) -> Iterator[Html]:
 
 def _body(map: Map, map_name: str, log: DriveLog) -> Iterator[Html]:
     yield tag("h2", "The drive")
-    facts = [("Map", map_name), ("It covers", describe_reach(map))]
+    facts = [("Map", map_name), ("Its reach", describe_reach(map))]
     yield table([*drive_facts(log), ("Frames", listed(log.tally.statuses)), *facts])
     yield plot(
         floor_plan.estimated_path(Health(map), log),
@@ -82,10 +82,8 @@ def _pictures(example: Example) -> Iterator[Html]:
             photo(tinted(seen.live, seen.outliers), "In red: what differs from the map"),
             photo(seen.reconstruction, "What the map expected where it matched"),
         ]
+    elif example.thumbnail is None:
+        evidence = []
     else:
-        evidence = (
-            []
-            if example.thumbnail is None
-            else [tag("p", "It matched nothing, so there is nothing to compare.")]
-        )
+        evidence = [tag("p", "It matched nothing, so there is nothing to compare.")]
     yield tag("div", frame, tag("div", *evidence), class_="pictures")

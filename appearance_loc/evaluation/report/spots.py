@@ -57,12 +57,16 @@ def counted(count: int, noun: str) -> str:
 def _wrong_poses(outcome: Outcome) -> Iterator[Spot]:
     positions, errors, turns = outcome.truths[:, :2], outcome.errors, outcome.heading_errors
     for middle, group in _groups(positions, outcome.having(Status.OK) & is_wrong(errors, turns)):
+        # A turn or a delay takes some driving to measure, and is no fault of the map's.
+        known = max(len(outcome.results[each].estimate.notes) for each in group)
         yield Spot(
             positions[middle],
             positions[group],
             f"Wrong, but reported as ok: {counted(len(group), 'frame')}, "
             f"{_at_worst(errors[group], turns[group])}.",
-            "Check this drive's true poses. If they are right, map this place again.",
+            "They came before the camera's fault, noted above, was measured. Mend that."
+            if known < len(outcome.log.tally.notes)
+            else "Check this drive's true poses. If they are right, map this place again.",
         )
 
 

@@ -38,7 +38,7 @@ def judge(health: Health, spots: list[Spot], outcome: Outcome | None) -> Verdict
             "the covariance is too small here, or this drive's true poses are rough."
         )
     reasons += _warnings(health)
-    reasons.append(f"It covers {describe_reach(health.map)}.")
+    reasons.append(f"The map covers {describe_reach(health.map)}.")
     return Verdict(*_grade(health, len(spots), metrics, tally), reasons)
 
 
