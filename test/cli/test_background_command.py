@@ -54,6 +54,7 @@ def assert_separated(output, empty, masks, tolerance=2.0):
     assert np.sum((found > 0) & masks) / np.sum((found > 0) | masks) > 0.8
 
 
+@pytest.mark.slow
 def test_large_frames_come_out_sharp_and_in_colour(tmp_path, caplog):
     empty, busy, masks = scene(size=(401, 303))
     assert run(saved(tmp_path / "in", busy), tmp_path / "new" / "out").exit_code == 0
@@ -157,6 +158,7 @@ def test_refusals(tmp_path, count, extra, output, message):
     assert message in result.output
 
 
+@pytest.mark.slow
 def test_the_rendered_house_comes_out_far_cleaner_than_with_pca():
     ours, plain = dwell_errors(shared("house/dwell"), shared("house/dwell-empty"))
     assert np.all(plain / ours > [4, 8])

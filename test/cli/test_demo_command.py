@@ -3,6 +3,7 @@ from dataclasses import replace
 from functools import partial
 
 import cv2
+import pytest
 from click.testing import CliRunner
 
 from appearance_loc.cli.main import main
@@ -11,6 +12,7 @@ from appearance_loc.evaluation.simulation import Building
 from appearance_loc.parallel import silently
 
 
+@pytest.mark.slow
 def test_the_demo_leaves_a_picture_and_what_a_replay_needs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(drives, "Building", partial(Building, rooms=1))

@@ -36,6 +36,7 @@ def figures(*arguments):
 
 
 @pytest.mark.parametrize("descriptors", ["grey", "edges"])
+@pytest.mark.slow
 def test_a_grid_with_random_headings_is_recovered(grid, descriptors):
     results = figures(grid, "--descriptors", descriptors)
     assert list(results) == ["pca", "mds", "lle", "isomap"]
@@ -125,5 +126,6 @@ def test_vlad_forgets_the_order_of_patches_and_keeps_their_content():
     assert vectors[0] @ vectors[2] < 0.5
 
 
+@pytest.mark.slow
 def test_the_rendered_house_grid_is_recovered():
     assert min(figures(shared("house/grid"))["isomap"]["correlation"]) >= 0.93

@@ -59,6 +59,7 @@ def test_unreadable_frames_are_counted(here):
     assert "11 evaluated, 1 unreadable" in run().stdout
 
 
+@pytest.mark.slow
 def test_the_reasons_are_in_the_text_the_json_and_the_report(here):
     cv2.imwrite("drive/00011.jpg", 0 * cv2.imread("drive/00011.jpg"))
     found = figures()
@@ -78,6 +79,7 @@ def test_a_recording_without_poses_is_refused_in_one_line(here):
     assert sorted(path.name for path in here.iterdir()) == ["drive", "map.alm"]
 
 
+@pytest.mark.slow
 def test_the_report_is_written(here):
     assert run("--report", "report.html").exit_code == 0
     assert "12 evaluated" in (here / "report.html").read_text(encoding="utf-8")

@@ -85,6 +85,7 @@ def test_localize_says_once_that_the_camera_is_turned(here):
     assert float(degrees) == pytest.approx(90, abs=3)
 
 
+@pytest.mark.slow
 def test_extend_needs_only_the_map_and_the_new_drive(here):
     shutil.rmtree(here / "tour")
     assert run("map", "more", "--extend", "site.alm").exit_code == 0

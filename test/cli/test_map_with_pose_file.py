@@ -32,6 +32,7 @@ def frames(tmp_path, monkeypatch):
     return frames
 
 
+@pytest.mark.slow
 def test_a_video_and_a_tum_file_make_a_map(frames):
     assert "--poses FILE" in run("map tour.avi -o site.alm").output
     assert run("map tour.avi --poses slam.tum -o site.alm").exit_code == 0

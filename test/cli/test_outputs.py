@@ -121,10 +121,12 @@ def test_harm_is_refused_in_one_line(arguments, cause):
 @pytest.mark.parametrize(
     "arguments",
     [
-        "map drive -o drive/site.alm --report drive/site.html",
+        pytest.param(
+            "map drive -o drive/site.alm --report drive/site.html", marks=pytest.mark.slow
+        ),
         "localize site.alm images -o images/located.csv",
         "localize site.alm drive -o located.tum --report drive.html",
-        "camera drive -o drive --force",
+        pytest.param("camera drive -o drive --force", marks=pytest.mark.slow),
         *(f"embed drive --descriptors rows.npy --plot plot.{end}" for end in ("png", "svg", "pdf")),
     ],
 )
@@ -140,6 +142,7 @@ def test_an_empty_file_is_filled():
     assert Path("made.csv").read_text().startswith(CSV_HEADER)
 
 
+@pytest.mark.slow
 def test_standard_output_gets_the_result_alone():
     script = "from appearance_loc.cli.main import main; main()"
     command = [sys.executable, "-c", script, "localize", "site.alm", "drive", "-o", "/dev/stdout"]

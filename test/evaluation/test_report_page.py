@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 
 import cv2
 import numpy as np
+import pytest
 from small_world import repeat_frames, small_localizer, small_map
 
 from appearance_loc.evaluation.drive_log import DriveLog
@@ -84,6 +85,7 @@ def test_a_drive_that_fits_nowhere_gets_a_page(tmp_path):
     assert "near" not in text
 
 
+@pytest.mark.slow
 def test_a_large_site_without_trials_gets_a_small_page_with_close_ups(tmp_path):
     map = small_map()
     site = [
