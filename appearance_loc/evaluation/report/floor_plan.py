@@ -27,11 +27,11 @@ LABEL_OFFSETS = ((18, -24), (-18, 18), (18, 18), (-18, -24))  # points; neighbou
 
 
 def coverage(health: Health, spots: list[Spot], numbered: int) -> Figure:
-    figure, axes = _floor(health.keyframes, margin=3)
+    weak = [spot.places for spot in spots]
+    figure, axes = _floor(np.vstack([health.keyframes, *weak]), margin=3)
     _draw_coverage(axes, health)
-    if spots:
-        weak = np.vstack([spot.places for spot in spots])
-        axes.plot(*weak.T, ".", color=drawing.RED, markersize=5, label="weak")
+    if weak:
+        axes.plot(*np.vstack(weak).T, ".", color=drawing.RED, markersize=5, label="weak")
     for number, spot in reversed(list(enumerate(spots[:numbered], 1))):
         _mark(axes, number, str(number), spot.position, drawing.RED)
     drawing.legend_above(axes)
