@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats, Integers, Mask
-from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.camera import NO_BANDS, Camera
 from appearance_loc.camera.flicker import without_bands
 from appearance_loc.camera.models import Band
 from appearance_loc.camera.wrong_camera import SurroundCheck, another_camera
@@ -68,6 +68,8 @@ class Unwrapper:
         if not band:
             x = np.clip(x, 0, size[0] // shrink - 1)
         rows = slice(int(y.min()), int(np.ceil(y.max())) + 1)
+        if self.camera.lamp_bands != NO_BANDS:  # The sensors' lines lie in the whole picture.
+            rows = slice(0, size[1] // shrink)
         resampler = Stretch if band and not self.camera.tilt else Warp
         resample = resampler(x, y - np.float32(rows.start), oversampling)
         return _Plan(shrink, rows, resample, SurroundCheck(self.camera, zoom / shrink, rows))

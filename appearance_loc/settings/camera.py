@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from appearance_loc.settings.schema import setting
 
 MODELS = ("equirectangular", "strip", "mirror", "fisheye", "dual_fisheye")
-LAMP_BANDS = ("absent", "rows", "columns")
+LAMP_BANDS = ("absent", "rows", "columns", "lens_rows", "stitched_rows", "stitched_columns")
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ class CameraSettings:
     )
     lamp_bands: str | None = setting(
         None,
-        "The lines of the picture along which flickering lamps leave bands, to be taken out.",
+        "The lines along which the bands of flickering lamps are taken out: the picture's, each"
+        " lens's of a dual fisheye, or those of the two lenses that a panorama was stitched from.",
         choices=LAMP_BANDS,
     )
     mask_file: str | None = setting(

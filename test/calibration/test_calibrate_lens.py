@@ -35,6 +35,7 @@ def with_offset_rim(picture):
         with_offset_rim,
     ],
 )
+@pytest.mark.slow
 def test_the_drive_finds_the_horizon_and_the_profile(conversion):
     found = calibrated(ConvertedDrive(weaving_frames(), conversion))
     below, level, above = true_elevations(conversion, found.camera, (-15, 0, 15))
@@ -45,6 +46,7 @@ def test_the_drive_finds_the_horizon_and_the_profile(conversion):
     assert (found.camera.mirrored, found.mount.yaw) == (False, pytest.approx(0, abs=0.02))
 
 
+@pytest.mark.slow
 def test_lenses_that_do_not_overlap_are_fitted_by_the_drive():
     conversion = convert.dual_fisheye(172)
     found = calibrated(ConvertedDrive(weaving_frames(), conversion))

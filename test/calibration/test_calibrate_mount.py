@@ -60,6 +60,7 @@ def test_noise_in_the_poses_is_no_delay():
     assert (found.mount, found.delay) == (Pose(), 0.0)
 
 
+@pytest.mark.slow
 def test_a_crowd_is_no_delay():
     building, crowd = Building(7), {"people": 14, "people_within": 2}
     frames = rendered(routes.tour(building), building, light=EVENING, tilt=2, noise=4, **crowd)

@@ -44,6 +44,7 @@ def likeness_to_upright(drive, found):
         [rotated(0, 70, 0), convert.dual_fisheye()],
     ],
 )
+@pytest.mark.slow
 def test_any_mount_is_levelled(conversions):
     drive = ConvertedDrive(weaving_frames(), *conversions)
     found = calibrated(drive)
@@ -52,6 +53,7 @@ def test_any_mount_is_levelled(conversions):
     assert found.unknown == ()
 
 
+@pytest.mark.slow
 def test_a_camera_on_its_side_is_not_called_upside_down_and_keeps_its_own_yaw():
     for roll in (90, -90):
         found = calibrated(ConvertedDrive(weaving_frames()[:50], rotated(roll, 0, 0)))

@@ -10,7 +10,7 @@ from appearance_loc.camera.models import Band
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError
 from appearance_loc.panorama.filters import local_contrast
-from appearance_loc.panorama.grid import STRIP
+from appearance_loc.panorama.grid import STRIP, StripGrid
 from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
@@ -20,6 +20,23 @@ def flickering(depth, axis=0, period=40):
 
     def banded(picture):
         phases = np.indices(picture.shape)[axis] * 2 * np.pi / period + rng.uniform(0, 2 * np.pi)
+        return np.uint8(np.clip(picture * (1 + depth * np.sin(phases)), 0, 255))
+
+    return banded
+
+
+def in_each_half(conversion):
+    return lambda picture: np.hstack([conversion(half) for half in np.hsplit(picture, 2)])
+
+
+def before_stitching(depth, axis, cycles=7):
+    """Bands in two equidistant lenses, each at its own phase, as a 512x256 panorama shows them."""
+    rng = np.random.default_rng(0)
+    x, y, z = np.moveaxis(StripGrid(256, 512, np.pi / 2).directions(), -1, 0)
+    line = (z, y)[axis] / np.hypot(y, z) * np.arccos(np.abs(x))
+
+    def banded(picture):
+        phases = 2 * cycles * line + np.where(x < 0, *rng.uniform(0, 2 * np.pi, 2))
         return np.uint8(np.clip(picture * (1 + depth * np.sin(phases)), 0, 255))
 
     return banded
@@ -37,15 +54,21 @@ def likeness(camera, drive, other):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("camera", "axis", "period"),
-    [(convert.chained(), 0, 40), (convert.chained(), 0, 13), (convert.dual_fisheye(), 1, 60)],
+    ("camera", "bands", "layout"),
+    [
+        (convert.chained(), flickering(0.2), "rows"),
+        (convert.chained(), flickering(0.2, period=13), "rows"),
+        (convert.dual_fisheye(), flickering(0.2, axis=1, period=60), "columns"),
+        (convert.dual_fisheye(), in_each_half(flickering(0.2, period=60)), "lens_rows"),
+        (convert.chained(), before_stitching(0.2, axis=0), "stitched_rows"),
+        (convert.chained(), before_stitching(0.2, axis=1), "stitched_columns"),
+    ],
 )
-def test_rolling_bands_are_named_and_taken_out(camera, axis, period):
+def test_rolling_bands_are_named_and_taken_out(camera, bands, layout):
     frames = weaving_frames()[:16]
-    steady = ConvertedDrive(frames, camera)
-    banded = ConvertedDrive(frames, camera, flickering(0.2, axis, period))
+    steady, banded = ConvertedDrive(frames, camera), ConvertedDrive(frames, camera, bands)
     found = calibrated(banded)
-    assert found.camera.lamp_bands == ("rows", "columns")[axis]
+    assert found.camera.lamp_bands == layout
     assert 14 < int(re.search(r"Lamp bands: about (\d+)%", "".join(found.notes))[1]) < 28
     assert likeness(found.camera, banded, steady) > 0.9
     assert likeness(replace(found.camera, lamp_bands="absent"), banded, steady) < 0.75

@@ -27,6 +27,7 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize("conversion", [convert.chained(), convert.ring(), convert.dual_fisheye()])
+@pytest.mark.slow
 def test_the_written_settings_give_the_same_camera(tmp_path, conversion):
     drive = ConvertedDrive(weaving_frames()[:50], convert.turned(30), convert.mirrored, conversion)
     result = run(saved(drive, tmp_path / "drive"), "-o", tmp_path / "robot.yaml")
@@ -42,6 +43,7 @@ def test_the_written_settings_give_the_same_camera(tmp_path, conversion):
     assert abs(pixels - expected)[seen].mean() < 1.5
 
 
+@pytest.mark.slow
 def test_a_tilt_and_a_lever_arm_are_written_and_read_back(tmp_path):
     frames = rendered(
         routes.repeat(BUILDING, step=0.1)[:50],
@@ -56,6 +58,7 @@ def test_a_tilt_and_a_lever_arm_are_written_and_read_back(tmp_path):
     assert again.mount == pytest.approx((0.2, 0, 0), abs=0.02)
 
 
+@pytest.mark.slow
 def test_an_edited_file_is_kept_and_obeyed(tmp_path):
     folder, path = saved(ConvertedDrive(weaving_frames()[:3]), tmp_path / "d"), tmp_path / "c.yaml"
     path.write_text("mirrored: true  # mine\n")
