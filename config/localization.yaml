@@ -10,3 +10,7 @@
     # False where a filter such as robot_localization publishes map->odom.
     tf_broadcast: true
     transform_tolerance: 1.0
+    # map->odom stops, which halts Nav2, after this many seconds without a usable frame,
+    camera_timeout: 2.0
+    # and while the pose is not good to this many metres.
+    max_pose_error: 0.5

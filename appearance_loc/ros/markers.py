@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import Point, Vector3
 from nav_msgs.msg import OccupancyGrid
 from rclpy.clock import JumpThreshold
@@ -16,16 +17,17 @@ from rclpy.node import Node
 from std_msgs.msg import ColorRGBA, Header
 from visualization_msgs.msg import Marker
 
+from appearance_loc.arrays import Floats
+from appearance_loc.map.map import COVERED, Map
 from appearance_loc.ros.messages import LATCHED, point_message
 from appearance_loc.ros.worker import every
 
 PERIOD = 0.25
 # Messages are slow to build, so a large map is drawn over several ticks.
-KEYFRAMES_PER_TICK = 1000
+POSITIONS_PER_TICK = 1000
 CELL = 0.25
-COVERAGE_RADIUS = 0.5
-STEPS = range(-round(COVERAGE_RADIUS / CELL), round(COVERAGE_RADIUS / CELL) + 1)
-DISC = [s for s in itertools.product(STEPS, STEPS) if math.hypot(*s) * CELL <= COVERAGE_RADIUS]
+STEPS = range(-math.ceil(COVERED / CELL), math.ceil(COVERED / CELL) + 1)
+NEIGHBOURS = np.array(list(itertools.product(STEPS, STEPS)))
 # Opaque, to stand out both on RViz's dark background and on a light occupancy map.
 BLUE, GREEN = ColorRGBA(r=0.1, g=0.3, b=0.9, a=1.0), ColorRGBA(r=0.3, g=0.8, b=0.45, a=1.0)
 DOT = 0.08
@@ -51,17 +53,20 @@ class MapMarkers:
         self._jumped_back = False
         clock = node.get_clock()
         self._jumps = clock.create_jump_callback(ANY_JUMP_BACK, post_callback=self._note_jump)
-        self.show([])
+        self.show(None)
         every(node, PERIOD, self._tick)
 
-    def show(self, positions: Iterable[Sequence[float]]) -> None:
-        """Replace the keyframes. Each of `positions` starts with x and y."""
-        self._undrawn = deque(positions)
+    def show(self, map: Map | None) -> None:
+        """Replace what is drawn."""
+        self._undrawn_keyframes: deque[Sequence[float]] = deque(map.poses if map else ())
+        self._undrawn_viewpoints: deque[Sequence[float]] = deque(map.viewpoints if map else ())
         self._keyframes: list[Point] = []
         self._cells: dict[tuple[int, int], Point] = {}
 
     def add(self, position: Sequence[float]) -> None:
-        self._undrawn.append(position)
+        """A recorded frame. How far it reaches to the sides is known only once the map is built."""
+        self._undrawn_keyframes.append(position)
+        self._undrawn_viewpoints.append(position)
 
     def _note_jump(self, _: Any) -> None:
         self._jumped_back = True
@@ -70,7 +75,8 @@ class MapMarkers:
         again, self._jumped_back = self._jumped_back, False
         self._relay_grid(again)
         topics = (self._keyframe_topic, self._coverage_topic)
-        if (self._undrawn or again) and any(topic.get_subscription_count() for topic in topics):
+        undrawn = self._undrawn_keyframes or self._undrawn_viewpoints
+        if (undrawn or again) and any(topic.get_subscription_count() for topic in topics):
             self._draw()
 
     def _relay_grid(self, again: bool) -> None:
@@ -85,18 +91,13 @@ class MapMarkers:
             )
 
     def _draw(self) -> None:
-        for _ in range(min(len(self._undrawn), KEYFRAMES_PER_TICK)):
-            self._draw_keyframe(*self._undrawn.popleft()[:2])
+        self._keyframes += [point_message(x, y) for x, y in _next_batch(self._undrawn_keyframes)]
+        for column, row in _covered_cells(_next_batch(self._undrawn_viewpoints)):
+            if (column, row) not in self._cells:
+                self._cells[column, row] = point_message(column * CELL, row * CELL)
         cells = list(self._cells.values())
         self._keyframe_topic.publish(self._squares(self._keyframes, DOT, BLUE, KEYFRAME_HEIGHT))
         self._coverage_topic.publish(self._squares(cells, CELL, GREEN, COVERAGE_HEIGHT))
-
-    def _draw_keyframe(self, x: float, y: float) -> None:
-        self._keyframes.append(point_message(x, y))
-        column, row = round(x / CELL), round(y / CELL)
-        for cell in ((column + across, row + along) for across, along in DISC):
-            if cell not in self._cells:
-                self._cells[cell] = point_message(cell[0] * CELL, cell[1] * CELL)
 
     def _squares(self, points: list[Point], side: float, colour: ColorRGBA, z: float) -> Marker:
         """Unlike cubes, RViz draws these in their full colour."""
@@ -104,3 +105,15 @@ class MapMarkers:
         marker.scale, marker.pose.position.z = Vector3(x=side, y=side), z
         marker.points.extend(points)  # Assigning would check every point's type again.
         return marker
+
+
+def _next_batch(positions: deque[Sequence[float]]) -> Floats:
+    """(n, 2) x and y, taken out of `positions`."""
+    count = min(len(positions), POSITIONS_PER_TICK)
+    return np.array([positions.popleft()[:2] for _ in range(count)]).reshape(-1, 2)
+
+
+def _covered_cells(viewpoints: Floats) -> list[list[int]]:
+    """The columns and rows of those whose centres `Map.covers`."""
+    cells = np.rint(viewpoints / CELL).astype(int)[:, None] + NEIGHBOURS
+    return cells[np.linalg.norm(cells * CELL - viewpoints[:, None], axis=2) < COVERED].tolist()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
+from rclpy.callback_groups import CallbackGroup, MutuallyExclusiveCallbackGroup
 from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
@@ -22,8 +22,8 @@ class MatchingSubscription:
 
     A reliable subscription hears nothing from a best-effort publisher, and a best-effort one
     loses most large images. So unless `reliability` names one, it is as reliable as the
-    publishers allow. While an async `callback` runs, no other message is taken: the newest
-    `depth` of them wait in the middleware, not yet deserialized.
+    publishers allow. While an async `callback` runs, no other message of its `group` is taken:
+    the newest `depth` of them wait in the middleware, not yet deserialized.
     """
 
     def __init__(
@@ -34,6 +34,7 @@ class MatchingSubscription:
         callback: Callable[[Any], Any],
         depth: int,
         reliability: str | None = None,
+        group: CallbackGroup | None = None,
     ) -> None:
         self._node = node
         self._name = topic
@@ -42,7 +43,7 @@ class MatchingSubscription:
         self._callback = callback
         self._depth = depth
         self._forced = ReliabilityPolicy[reliability.upper()] if reliability else None
-        self._group = MutuallyExclusiveCallbackGroup()
+        self._group = group or MutuallyExclusiveCallbackGroup()
         self._subscription: Any = None
         self._timer = every(node, DISCOVERY_PERIOD, self._follow_publishers)
         self.pause()

@@ -28,6 +28,14 @@ class NodeSettings:
     transform_tolerance: float = setting(
         1.0, "How far ahead of the image map->odom is stamped, in seconds.", minimum=0, maximum=3600
     )
+    camera_timeout: float = setting(
+        2.0, "Seconds without a usable frame, after which map->odom stops.", minimum=0.05
+    )
+    max_pose_error: float = setting(
+        0.5,
+        "Metres that a pose must be good to, at 95%. Beyond that, map->odom and `amcl_pose` stop.",
+        minimum=0.01,
+    )
     relay_recorded_tf: bool = setting(
         False, "Pass `recorded/tf` and `recorded/tf_static` on to tf, less their old map->odom."
     )

@@ -37,6 +37,11 @@ def start_ros():
     return rclpy.create_node("test_run")
 
 
+def as_dictionary(status):
+    values = {each.key: each.value for each in status.values}
+    return values | {"message": status.message, "level": status.level, "name": status.name}
+
+
 class Executable:
     """An installed program. It runs the checkout's code, whose kernels the tests have compiled."""
 
@@ -170,9 +175,7 @@ class Peer:
 
         def fitting():
             while self._reports:
-                (status,) = self._reports.pop(0).status
-                report = {each.key: each.value for each in status.values}
-                report |= {"message": status.message, "level": status.level, "name": status.name}
+                (report,) = map(as_dictionary, self._reports.pop(0).status)
                 if condition(report):
                     return report
             return None

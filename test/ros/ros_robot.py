@@ -2,18 +2,23 @@
 
 import math
 from array import array
+from dataclasses import replace
 
 import cv2
+import numpy as np
+from bond.msg import Status
 from builtin_interfaces.msg import Time
 from cv_bridge import CvBridge
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseArray, PoseWithCovarianceStamped, TransformStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from ros_peer import LATCHED, Peer
+from ros_peer import LATCHED, Peer, as_dictionary
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 from tf2_msgs.msg import TFMessage
 
+from appearance_loc.frames import ArrayImage
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.stamps import stamp_of
 from appearance_loc.ros.messages import pose_message, time_message, transform_message
@@ -49,6 +54,10 @@ def initial_pose(pose, variance=0.0, frame="map"):
     return message
 
 
+def covered(frame):
+    return replace(frame, image=ArrayImage(np.zeros_like(frame.image.pixels)))
+
+
 class Robot(Peer):
     """Sends frames on a simulated clock that advances by `PERIOD` for each."""
 
@@ -62,6 +71,9 @@ class Robot(Peer):
         self.clock = self.node.create_publisher(Clock, "clock", 1)
         self.poses = self.listen(PoseWithCovarianceStamped, "amcl_pose", LATCHED)
         self._hypotheses = self.listen(PoseArray, "localization/hypotheses")
+        self._statuses = self.listen(DiagnosticStatus, "localization/status")
+        self._beats = self.listen(Status, "bond")
+        self._clock_readings = self.listen(DiagnosticArray, "diagnostics")
         self._transforms = self.listen(TFMessage, "tf")
 
     @property
@@ -121,6 +133,46 @@ class Robot(Peer):
             stamps.append(self.send(frame, None if stamps else stamp))
             self.wait_until_seen(stamps[-1])
         return stamps
+
+    def drive(self, frames, stamp_at=lambda time: time):
+        """Like `show`, but an image taken at `time` is stamped `stamp_at(time)`.
+
+        Returns each frame's status. Its "error" is the largest, in metres, of a map->base that was
+        renewed meanwhile, or None.
+        """
+        self.catch_up()
+        statuses = []
+        for frame in frames:
+            self._statuses.clear()
+            self.forget_transforms()
+            time = self.time + PERIOD
+            self.tf.publish(self.tree(time, ("odom", "base_footprint", frame.odometry)))
+            self.tick(time)
+            # A real clock does not move in steps that an image could overtake.
+            self.wait(lambda: self._beats and is_at(self._beats[-1], self.time))
+            self.camera.publish(self.image(frame.image.pixels, stamp_at(time)))
+            (status,) = self.wait(lambda: self._statuses)
+            bases = [pose_of(each).compose(frame.odometry) for each in self.corrections]
+            error = max(map(frame.pose.distance_to, bases), default=None)
+            statuses.append(as_dictionary(status) | {"error": error})
+        return statuses
+
+    def catch_up(self):
+        """Wait until the node has reported at the present time."""
+        self._clock_readings.clear()
+        self.wait(
+            lambda: any(is_at(each, self.time) for each in self._clock_readings),
+            lambda: self.tick(self.time),
+        )
+
+    def renews_after(self, seconds):
+        """Whether map->odom still keeps ahead of the clock, after so long without a frame."""
+        self.catch_up()
+        self.forget_transforms()
+        later = self.tick(self.time + seconds)
+        self.catch_up()
+        self.catch_up()
+        return any(stamp_of(each.header.stamp) > later for each in self.corrections)
 
     def wait_until_seen(self, stamp):
         self.wait(lambda: any(is_at(message, stamp) for message in self._hypotheses))

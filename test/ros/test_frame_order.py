@@ -8,7 +8,7 @@ from appearance_loc.ros.localization.inputs import FrameOrder
 @pytest.mark.parametrize(
     ("stamps", "expected"),
     [
-        ([10, 10.2, 10.1, 10.4, 10.3, 10.4], "next next late next late next"),
+        ([10, 10.2, 10.1, 10.4, 10.3, 10.4], "next next late next late repeated"),
         ([10, 20, 10, 11], "next next restart next"),
         ([10, 11, 10, 10.1, 10.2, 10.3, 10.4], "next next late late late restart next"),
         ([10, 9e8, 10.1, 10.2], "next next restart next"),

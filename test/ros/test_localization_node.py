@@ -24,10 +24,6 @@ from appearance_loc.mapping.map_file import load_map
 from appearance_loc.recordings.stamps import stamp_of
 
 
-def covered(frame):
-    return replace(frame, image=ArrayImage(np.zeros_like(frame.image.pixels)))
-
-
 def correction_for(robot, stamp):
     return pose_of(robot.wait(lambda: [c for c in robot.corrections if is_at(c, stamp + 1.0)])[-1])
 
@@ -46,31 +42,14 @@ def test_pose_and_correction_are_as_amcl_gives_them(localized, second_drive):
     assert localized.wait(lambda: latecomer) == [message]
 
 
-def test_while_lost_there_is_no_pose_and_the_last_correction_lives_on(localized, second_drive):
-    good = correction_for(localized, localized.time)
-    localized.poses.clear()
-    parked = covered(second_drive[4])
-    localized.diagnosis(lambda r: r["state"] == "lost", lambda: localized.show([parked] * 10))
-    for doubted in localized.poses:
-        assert min(doubted.pose.covariance[[0, 7]]) >= 0.25
-
-    localized.poses.clear()
-    stamps = localized.show([parked] * 3)
-    assert correction_for(localized, stamps[-1]) == good
-    later = localized.tick(localized.time + 60)
-    localized.wait(lambda: stamp_of(localized.corrections[-1].header.stamp) > later)
-    assert pose_of(localized.corrections[-1]) == good
-    assert localized.poses == []
-
-
-def test_after_a_kidnapping_no_sure_pose_is_wrong_for_long(localized, second_drive):
+def test_after_a_kidnapping_no_pose_is_wrong_for_long(localized, second_drive):
     far = second_drive[25:32]
     jump = second_drive[4].odometry.compose(far[0].odometry.inverse())
     far = [replace(frame, odometry=jump.compose(frame.odometry)) for frame in far]
     assert localized.error_after(far) < 0.2
 
-    sure = [pose_of(each) for each in localized.poses if each.pose.covariance[0] < 0.25]
-    assert sum(min(pose.distance_to(frame.pose) for frame in far) > 0.5 for pose in sure) <= 1
+    poses = map(pose_of, localized.poses)
+    assert sum(min(pose.distance_to(frame.pose) for frame in far) > 0.5 for pose in poses) <= 1
     placed = correction_for(localized, localized.time).compose(far[-1].odometry)
     assert placed.distance_to(far[-1].pose) < 0.2
 
@@ -173,19 +152,6 @@ def test_a_moved_and_turned_camera_gives_the_pose_of_the_base(robot, map_file):
     assert pose_of(robot.poses[-1]).distance_to(frames[-1].pose) < 0.1
     placed = correction_for(robot, robot.time).compose(frames[-1].odometry)
     assert abs(wrap_angle(placed.yaw - frames[-1].pose.yaw)) < 0.05
-
-
-def test_a_frozen_camera_does_not_pin_a_moving_robot(localized, second_drive):
-    good = correction_for(localized, localized.time)
-    stuck = [replace(frame, image=second_drive[4].image) for frame in second_drive[10:20]]
-    assert stuck[0].pose.distance_to(second_drive[4].pose) > 0.5
-    localized.poses.clear()
-    for frame in stuck:
-        assert correction_for(localized, localized.send(frame)) == good
-
-    assert localized.explanation("the same image")["state"] == "lost"
-    assert localized.poses == []
-    assert localized.error_after(second_drive[20:23]) < 0.2
 
 
 def test_the_last_frame_of_a_lap_sends_no_transform_into_the_next(localized, second_drive):

@@ -20,6 +20,7 @@ from appearance_loc.geometry import Pose
 from appearance_loc.mapping.map_file import load_map, save_map
 from appearance_loc.recordings.stamps import stamp_of
 from appearance_loc.recordings.tf.robot_history import RobotHistory
+from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.settings import Settings
 
 AS_AMCL = ["-r", "__node:=amcl"]
@@ -158,7 +159,9 @@ def test_map_to_base_can_be_composed_for_now_parked_and_moving(robot, map_file, 
         robot.show([frame], time.time())
         assert base_now(frame).distance_to(frame.pose) < 0.2
     robot.explanation("nothing arrives")
-    assert base_now(frame).distance_to(frame.pose) < 0.2
+    robot.wait(lambda: time.time() > stamp_of(robot.corrections[-1].header.stamp))
+    with pytest.raises(MissingTransformError):
+        base_now(frame)
     stamps = [stamp_of(each.header.stamp) for each in robot.corrections]
     assert stamps == sorted(set(stamps))
 

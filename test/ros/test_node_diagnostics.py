@@ -67,6 +67,7 @@ def test_sim_time_left_on(robot, second_drive):
         ("localization_node", {"map_file": "~absent.alm"}, "~absent.alm"),
         ("localization_node", {"transform_tolerance": -1.0}, "transform_tolerance"),
         ("mapping_node", {"image_topik": "camera"}, "the nearest is 'image_topic'"),
+        ("mapping_node", {"back_image_topic": "image"}, "both the front and the back"),
         ("mapping_node", {"map_file": "."}, "it is a folder"),
         ("mapping_node", {"image_topic": "a b"}, "no valid topic name"),
     ],

@@ -1,5 +1,6 @@
 """RViz opens on the site, and gets its displays back after a reset."""
 
+import itertools
 import os
 from array import array
 
@@ -12,7 +13,9 @@ from ros_peer import CHECKOUT, LATCHED, Executable
 from ros_robot import is_at
 from visualization_msgs.msg import Marker
 
+from appearance_loc.geometry import Pose
 from appearance_loc.mapping.map_file import load_map
+from appearance_loc.ros.markers import CELL
 from appearance_loc.ros.rviz_view import VIEW_PIXELS, site_view
 
 
@@ -62,6 +65,16 @@ def test_without_a_map_the_view_follows_the_robot(opened, view):
     config, _ = opened(view, base_frame_id="body")
 
     assert config["Views"]["Current"]["Target Frame"] == "body"
+
+
+def test_the_coverage_is_the_floor_that_the_map_covers(running, map_file):
+    world, heard = load_map(map_file), running.listen(Marker, "localization/coverage", LATCHED)
+    low, high = world.viewpoints.min(axis=0) / CELL - 5, world.viewpoints.max(axis=0) / CELL + 5
+    cells = itertools.product(*map(range, low.astype(int), high.astype(int)))
+    covered = {(x, y) for x, y in CELL * np.array(list(cells)) if world.covers(Pose(x, y))}
+    running.wait(lambda: heard and len(heard[-1].points) >= len(covered))
+
+    assert {(point.x, point.y) for point in heard[-1].points} == covered
 
 
 @pytest.mark.parametrize("name", ["mapping", "localization"])

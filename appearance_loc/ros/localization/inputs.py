@@ -20,6 +20,7 @@ POLL_PERIOD = 0.003
 
 class Order(Enum):
     NEXT = auto()
+    REPEATED = auto()
     LATE = auto()
     RESTART = auto()
 
@@ -30,6 +31,8 @@ class FrameOrder:
         self._late_in_a_row = 0
 
     def classify(self, stamp: float) -> Order:
+        if stamp == self._newest:
+            return Order.REPEATED
         behind = stamp < self._newest
         slightly = behind and not jumped_back(self._newest, stamp)
         if slightly and self._late_in_a_row < MAX_LATE_IN_A_ROW:

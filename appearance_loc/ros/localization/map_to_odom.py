@@ -27,20 +27,24 @@ OTHER_SOURCE_TIMEOUT = 3.0
 
 
 class MapToOdom:
-    """Broadcasts the last good map->odom, with stamps that never step back.
+    """Broadcasts map->odom while frames confirm it, with stamps that never step back.
 
-    Like AMCL, it sends it for each frame, `transform_tolerance` ahead of that frame. When frames
-    stop or lag, a timer keeps it half of that ahead of the clock, so "now" can still be looked up.
+    Like AMCL, it sends it for each frame, `transform_tolerance` ahead of that frame. Between
+    frames, a timer keeps it half of that ahead of the clock, so "now" can still be looked up.
+    It expires `camera_timeout` after the last update, by the node's clock: a paused bag does not
+    count, and neither does the time that the frame itself took.
     """
 
     def __init__(self, node: Node, settings: Settings) -> None:
-        self.pose: Pose | None = None
         self.active = False
+        self._pose: Pose | None = None
         self._node = node
         self._parent = settings.recording.global_frame_id
         self._child = settings.recording.odom_frame_id
         self._enabled = settings.node.tf_broadcast
         self._tolerance = settings.node.transform_tolerance
+        self._timeout = settings.node.camera_timeout
+        self._updated_at = -math.inf
         self._camera_clock_offset = 0.0
         self._newest = -math.inf
         self._sent: deque[tuple[float, float]] = deque(maxlen=REMEMBERED_STAMPS)
@@ -51,15 +55,21 @@ class MapToOdom:
             every(node, min(max(self._tolerance / 4, 0.02), 0.1), self._keep_alive)
 
     def forget(self) -> None:
-        """Stop broadcasting until there is a new pose, as after a change of map or a restart."""
-        self.pose, self._newest = None, -math.inf
+        """Stop, and let the stamps start afresh, as after a change of map or a restart."""
+        self._pose, self._newest = None, -math.inf
 
-    def send_for_frame(self, stamp: Time) -> None:
+    def stop(self) -> None:
+        """Stop broadcasting until the next update."""
+        self._pose = None
+
+    def update(self, pose: Pose, stamp: Time) -> None:
+        """`pose` is the odometry frame's in the map, going by the image taken at `stamp`."""
         taken, clock = stamp_of(stamp), self._read_clock()
         # Skip a frame from before a restart. With its stamp in the cache, tf2 would refuse the
         # following transforms as too old.
         if jumped_back(taken, clock) and in_step(taken, self._clock_before_restart):
             return
+        self._pose, self._updated_at = pose, clock
         offset = taken - clock
         self._camera_clock_offset = offset if abs(offset) > MAX_CLOCK_OFFSET else 0.0
         ahead = shifted(stamp, self._tolerance)
@@ -100,18 +110,21 @@ class MapToOdom:
         return self._clock
 
     def _keep_alive(self) -> None:
-        ahead = self._read_clock() + self._camera_clock_offset + self._tolerance / 2
+        clock = self._read_clock()
+        if clock > self._updated_at + self._timeout or jumped_back(self._updated_at, clock):
+            self.stop()
+        ahead = clock + self._camera_clock_offset + self._tolerance / 2
         if ahead > self._newest + MIN_STAMP_STEP:
             self._send(time_message(ahead))
 
     def _send(self, stamp: Time) -> None:
-        if self.pose is None or not (self._enabled and self.active) or self._has_other_parent():
+        if self._pose is None or not (self._enabled and self.active) or self._has_other_parent():
             return
         self._newest = stamp_of(stamp)
         transform = TransformStamped(
             header=Header(stamp=stamp, frame_id=self._parent),
             child_frame_id=self._child,
-            transform=transform_message(self.pose),
+            transform=transform_message(self._pose),
         )
         self._sent.append(_signature(transform))
         self._publisher.publish(TFMessage(transforms=[transform]))

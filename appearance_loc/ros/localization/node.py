@@ -11,12 +11,12 @@ from rclpy.parameter import Parameter
 
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.estimate import Status
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.map.map import Map
 from appearance_loc.mapping.map_file import load_map
 from appearance_loc.ros import diagnostics
 from appearance_loc.ros.camera_feed import CameraFeed
+from appearance_loc.ros.diagnostics import Summary
 from appearance_loc.ros.lifecycle import Bond, ManagedNode
 from appearance_loc.ros.localization.amcl_interface import serve_amcl_requests
 from appearance_loc.ros.localization.hints import Hint
@@ -29,17 +29,12 @@ from appearance_loc.ros.worker import Worker, every
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 READINESS_PERIOD = 0.05
-LEVELS = {
-    Status.OK: DiagnosticStatus.OK,
-    Status.UNCERTAIN: DiagnosticStatus.WARN,
-    Status.LOST: DiagnosticStatus.ERROR,
-}
 
 
 class LocalizationNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("localization")
-        self._settings = declare_settings(self, "recording", "localization", "node")
+        self._settings = declare_settings(self, "recording", "camera", "localization", "node")
         self._pipeline = Pipeline(self, self._settings)
         robot = self._pipeline.robot
         self._camera = CameraFeed(
@@ -84,7 +79,7 @@ class LocalizationNode(ManagedNode):
 
     def on_deactivate(self, state: State) -> TransitionCallbackReturn:
         self._pipeline.map_to_odom.active = False
-        self._camera.subscription.pause()
+        self._camera.pause()
         self._bond.dissolve()
         return SUCCESS
 
@@ -101,12 +96,12 @@ class LocalizationNode(ManagedNode):
 
     def _read(self, map_file: str) -> tuple[Map, Localizer]:
         world = load_map(map_path(map_file))
-        return world, Localizer(world, self._settings.localization)
+        return world, Localizer(world, self._settings.localization, self._settings.camera)
 
     def _use(self, map_file: str, world: Map, localizer: Localizer) -> None:
         self._map_file = map_file
-        self._pipeline.use(localizer, world.calibration.delay)
-        self._markers.show(world.poses)
+        self._pipeline.use(localizer)
+        self._markers.show(world)
         self.get_logger().info(f"Loaded {map_file}: {len(world.poses)} keyframes.")
 
     def _subscribe_after_warm_up(self) -> None:
@@ -115,7 +110,7 @@ class LocalizationNode(ManagedNode):
         elif self._warm_up.done():
             self._readiness.cancel()
             self._warm_up.result()
-            self._camera.subscription.resume()
+            self._camera.resume()
 
     async def _load_map(self) -> str:
         """Switch to the map that `map_file` now names. The old one works on while it loads."""
@@ -132,17 +127,14 @@ class LocalizationNode(ManagedNode):
         return f"loaded {map_file}"
 
     def _report(self) -> None:
-        estimate = self._pipeline.estimate
-        problems = []
         if self._configure_error:
-            level, state, problems = DiagnosticStatus.ERROR, self.state, [self._configure_error]
+            status = Summary(DiagnosticStatus.ERROR, self.state, [self._configure_error])
         elif self.state != "active":
-            level, state = DiagnosticStatus.WARN, self.state
+            status = Summary(DiagnosticStatus.WARN, self.state)
         elif not self._warm_up.done():
-            level, state = DiagnosticStatus.WARN, diagnostics.WARMING_UP
+            status = Summary(DiagnosticStatus.WARN, diagnostics.WARMING_UP)
         else:
-            status = Status.LOST if estimate is None or self._camera.silent else estimate.status
-            level, state = LEVELS[status], status.value
-            problems = self._camera.problems() + self._pipeline.problems()
+            status = self._pipeline.summary(self._camera.silent, self._camera.problems())
+        self._pipeline.status.show(status)
         statistics = {"rate": self._camera.rate, **self._pipeline.statistics}
-        self._diagnostics.report(level, state, problems, statistics)
+        self._diagnostics.report(status._replace(values={**status.values, **statistics}))

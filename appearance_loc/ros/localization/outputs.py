@@ -13,7 +13,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
-from appearance_loc.arrays import Bytes, Floats
+from appearance_loc.arrays import Bytes
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Comparison, Estimate, Status, tinted
 from appearance_loc.ros.messages import LATCHED, covariance_message, pose_message
@@ -52,10 +52,11 @@ class Outputs:
     def clear_path(self) -> None:
         self._history.clear()
 
-    def publish_pose(self, stamp: Time, pose: Pose, covariance: Floats) -> None:
+    def publish_pose(self, stamp: Time, estimate: Estimate) -> None:
+        pose = estimate.pose
         message = PoseWithCovarianceStamped(header=Header(stamp=stamp, frame_id=self._frame))
         message.pose.pose = pose_message(pose)
-        message.pose.covariance = covariance_message(covariance)
+        message.pose.covariance = covariance_message(estimate.covariance)
         self._pose.publish(message)
         if not self._history or self._history[-1][0].distance_to(pose) >= PATH_STEP:
             self._history.append((pose, PoseStamped(header=message.header, pose=message.pose.pose)))

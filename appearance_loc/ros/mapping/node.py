@@ -13,7 +13,7 @@ from rclpy.node import Node
 from appearance_loc.errors import InputError
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
 from appearance_loc.ros import diagnostics
-from appearance_loc.ros.camera_feed import CameraFeed, ImageMessage
+from appearance_loc.ros.camera_feed import CameraFeed, Capture
 from appearance_loc.ros.mapping.build import MapBuild, check_map_file
 from appearance_loc.ros.mapping.pairing import Pairing
 from appearance_loc.ros.mapping.recorder import Recorder
@@ -56,7 +56,7 @@ class MappingNode(Node):
             every(self, PLAYER_CHECK_PERIOD, self._finish_with_bag, saving)
         every(self, PAIRING_PERIOD, self._record)
         self._reporting = every(self, diagnostics.PERIOD, self._report)
-        self._camera.subscription.resume()
+        self._camera.resume()
         self.get_logger().info(f"Recording to {self._recorder.folder}. {self._how_to_build}")
 
     def close(self) -> None:
@@ -74,16 +74,16 @@ class MappingNode(Node):
     def _how_to_build(self) -> str:
         return f"To build the map without this node: {self._build.command(self._map_file)}"
 
-    async def _take(self, message: ImageMessage) -> None:
-        stamp = stamp_of(message.header.stamp)
+    async def _take(self, capture: Capture) -> None:
+        stamp = stamp_of(capture.header.stamp)
         if jumped_back(self._last_stamp, stamp):
             self._robot.on_restart(stamp)
         self._last_stamp = stamp
-        self._pairing.add(message)
+        self._pairing.add(capture)
 
     def _record(self) -> None:
-        for message, frame in self._pairing.ready():
-            self._recorder.add(message, frame)
+        for capture, frame in self._pairing.ready():
+            self._recorder.add(capture, frame)
 
     async def _save_map(self) -> str:
         await self._builder.sleep(SETTLING_TIME)
@@ -99,7 +99,7 @@ class MappingNode(Node):
     async def _finish_with_bag(self) -> None:
         # Noted while the player runs: afterwards, all that can be seen is that it has gone.
         problems = [] if self._recorder.count else self._problems()
-        if clock_is_published(self) or self._camera.subscription.has_publisher():
+        if clock_is_published(self) or self._camera.has_publisher():
             self._problems_while_playing = problems
         elif self._problems_while_playing is not None:
             self._reporting.cancel()
@@ -130,4 +130,4 @@ class MappingNode(Node):
         }
         level = DiagnosticStatus.ERROR if stalled else DiagnosticStatus.OK
         state = "not recording" if stalled else "recording"
-        self._diagnostics.report(level, state, self._problems(), statistics)
+        self._diagnostics.report(diagnostics.Summary(level, state, self._problems(), statistics))

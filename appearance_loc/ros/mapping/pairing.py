@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from appearance_loc.frames import Frame
-from appearance_loc.recordings.images.sources import from_message
 from appearance_loc.recordings.stamps import stamp_of
 from appearance_loc.recordings.tf.robot_history import RobotHistory
 from appearance_loc.recordings.tf.timeline import MissingTransformError
-from appearance_loc.ros.camera_feed import ImageMessage
+from appearance_loc.ros.camera_feed import Capture
 
 REPORT_AFTER = 1.0
 TIMEOUT = 10.0
@@ -30,46 +29,46 @@ class Pairing:
         self.dropped = 0
         self.missing_pose = self.missing_mount = ""
         self._history = history
-        self._waiting: list[tuple[float, ImageMessage]] = []
+        self._waiting: list[tuple[float, Capture]] = []
 
-    def add(self, message: ImageMessage) -> None:
-        self._waiting.append((time.monotonic(), message))
-        if sum(len(each.data) for _, each in self._waiting) > MAX_WAITING_BYTES:
+    def add(self, capture: Capture) -> None:
+        self._waiting.append((time.monotonic(), capture))
+        if sum(each.byte_count for _, each in self._waiting) > MAX_WAITING_BYTES:
             self._thin_out()
 
-    def ready(self) -> Iterator[tuple[ImageMessage, Frame]]:
+    def ready(self) -> Iterator[tuple[Capture, Frame]]:
         """The images whose poses are known by now."""
         waiting, self._waiting = self._waiting, []
-        for arrival, message in waiting:
+        for arrival, capture in waiting:
             try:
-                frame = self._frame(message)
+                frame = self._frame(capture)
             except MissingTransformError as error:
                 waited = time.monotonic() - arrival
                 if waited > REPORT_AFTER or not error.pending:
                     self.missing_pose = str(error)
                 if error.pending and waited < TIMEOUT:
-                    self._waiting.append((arrival, message))
+                    self._waiting.append((arrival, capture))
                 else:
                     self.dropped += 1
             else:
                 self.missing_pose = ""
-                yield message, frame
+                yield capture, frame
 
     def _thin_out(self) -> None:
         """Drop the image that leaves the smallest gap, but not the oldest, whose pose is due."""
-        stamps = [stamp_of(message.header.stamp) for _, message in self._waiting]
+        stamps = [stamp_of(capture.header.stamp) for _, capture in self._waiting]
         inner = range(1, len(stamps) - 1)
         del self._waiting[min(inner, key=lambda i: abs(stamps[i + 1] - stamps[i - 1]), default=-1)]
         self.dropped += 1
 
-    def _frame(self, message: ImageMessage) -> Frame:
-        stamp = stamp_of(message.header.stamp)
+    def _frame(self, capture: Capture) -> Frame:
+        stamp = stamp_of(capture.header.stamp)
         pose = self._history.pose(stamp)
         odometry = mount = None
         with suppress(MissingTransformError):
             odometry = self._history.odometry(stamp)
         try:
-            mount, self.missing_mount = self._history.mount(message.header.frame_id, stamp), ""
+            mount, self.missing_mount = self._history.mount(capture.header.frame_id, stamp), ""
         except MissingTransformError as error:
             self.missing_mount = str(error)
-        return Frame(from_message(message), stamp=stamp, pose=pose, odometry=odometry, mount=mount)
+        return Frame(capture.image(), stamp=stamp, pose=pose, odometry=odometry, mount=mount)

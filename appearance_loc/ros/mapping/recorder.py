@@ -12,7 +12,7 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.folder.writer import FolderWriter
-from appearance_loc.ros.camera_feed import ImageMessage
+from appearance_loc.ros.camera_feed import Capture
 from appearance_loc.ros.worker import Worker
 
 MAX_BACKLOG_BYTES = 512 << 20
@@ -49,13 +49,13 @@ class Recorder:
     def lost(self) -> int:
         return self._refused + self._failed
 
-    def add(self, message: ImageMessage, frame: Frame) -> None:
+    def add(self, capture: Capture, frame: Frame) -> None:
         if self._bytes_in - self._bytes_out > MAX_BACKLOG_BYTES:
             self.fault = "frames arrive faster than they can be written, so some are left out"
             self._refused += 1
             return
-        self._bytes_in += len(message.data)
-        self._worker.start(self._write, message, frame)
+        self._bytes_in += capture.byte_count
+        self._worker.start(self._write, capture, frame)
 
     async def flush(self) -> None:
         """Wait until the frames so far are written."""
@@ -67,9 +67,9 @@ class Recorder:
         if not self.count:
             shutil.rmtree(self.folder, ignore_errors=True)
 
-    def _write(self, message: ImageMessage, frame: Frame) -> None:
+    def _write(self, capture: Capture, frame: Frame) -> None:
         assert frame.stamp is not None and frame.pose is not None
-        fingerprint = frame.stamp, zlib.crc32(message.data)
+        fingerprint = frame.stamp, zlib.crc32(capture.messages[0].data)
         try:
             if fingerprint not in self._seen and not self._is_parked(frame.stamp, frame.pose):
                 self._writer.append(frame)
@@ -80,7 +80,7 @@ class Recorder:
             self.fault = f"cannot record: {getattr(error, 'strerror', error)}"
             self._failed += 1
         finally:
-            self._bytes_out += len(message.data)
+            self._bytes_out += capture.byte_count
 
     def _is_parked(self, stamp: float, pose: Pose) -> bool:
         recent = abs(stamp - self._last_stamp) < PARKED_PERIOD
