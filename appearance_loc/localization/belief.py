@@ -127,7 +127,7 @@ class Belief:
         """For matching better than an unmapped look-alike would."""
         if track.match is None:
             return 0.0
-        support = track.support
+        support = self._likelihood.as_if_mapped(track.match)
         if len(track.supports) >= POOLED_FRAMES and support < self._likelihood.clear:
             support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)
         return min(self._likelihood.log_ratio(support), MOST_CREDIT - track.credit)

@@ -43,7 +43,7 @@ class CrossCheck:
         self._wheels, self._camera, self._delays = Wheels(settings), Trail(), DelayFilter()
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
         self._fault: Reason | None = None
-        self._in_step, self._was_turned, self._gap = True, False, 0.0
+        self._in_step, self._gap = True, 0.0
         self._turn_known = False  # Driving has shown it, and nothing has knocked the camera since.
         self._proven, self._suspicion = 0.0, 0.0  # metres
         self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
@@ -62,8 +62,9 @@ class CrossCheck:
             return
         delay = self._delays.update(self._camera, wheels, self.rig, noise)
         self._in_step = delay is not None
-        if delay is not None:
+        if delay is not None and delay != self.rig.delay:
             self.rig = replace(self.rig, delay=delay)
+            self._fault, self._suspicion = None, 0.0
         if stretch := Stretch.of(self._camera, wheels, self.rig, self._drift, noise):
             self._measure_turn(stretch)
             self._judge(stretch)
@@ -78,7 +79,7 @@ class CrossCheck:
     def forgive(self) -> None:
         """Drop a fault, as when the user says where the robot is."""
         self.interrupt()
-        self._suspicion, self._was_turned = 0.0, False
+        self._suspicion = 0.0
         self._fault, self._delays, self._in_step = None, DelayFilter(self.rig.delay), True
 
     def base(self, track: Track, mount: Pose) -> tuple[Pose, Floats]:
@@ -105,11 +106,13 @@ class CrossCheck:
                 self._reckoned = estimate.pose
             return estimate
         pose, doubt = estimate.pose, np.diag([self._gap, self._gap, 0]) ** 2 / 2
-        if self._reckoned is None:
+        if fault is not Reason.FROZEN and self._delays.explains:
+            fault = Reason.LATE
+        if self._reckoned is None or not self._turn_known:
             doubt = doubt + DOUBT
-        elif fault is Reason.TURNED:
+        if self._reckoned and fault is Reason.TURNED:
             pose = pose._replace(yaw=self._reckoned.yaw)
-        elif fault is not Reason.SLIPPING and not self._wheels.stamps_stuck:
+        elif self._reckoned and fault is not Reason.SLIPPING and not self._wheels.stamps_stuck:
             pose = self._reckoned
         covariance = estimate.covariance + doubt + spread(pose, [estimate.pose])
         status = Status.LOST if estimate.status is Status.LOST else Status.UNCERTAIN
@@ -124,16 +127,20 @@ class CrossCheck:
         elif fault is Reason.SLIPPING and stretch.at_rest and self._in_step:
             self.forgive()  # It was carried or pushed, and the camera has followed.
         elif fault:
-            self._was_turned |= fault is Reason.TURNED
-            self._fault = fault
+            # A stabilizer holds back the camera's turns, which looks like skidding wheels.
+            if not (fault is Reason.SLIPPING and self._fault is Reason.TURNED):
+                self._fault = fault
         elif self._fault is None:
             self._suspicion = max(self._suspicion - RELAPSE_FADES * step, 0.0)
-        elif (
-            stretch.driven >= PROOF[self._fault]
-            and self._proven >= self._suspicion * self._was_turned
-        ):
-            self._suspicion += RELAPSE * self._was_turned
-            self._fault, self._was_turned = None, False
+        elif self._is_gone(self._fault, stretch):
+            self._suspicion += RELAPSE if self._fault is Reason.TURNED else 0.0
+            self._fault = None
+
+    def _is_gone(self, fault: Reason, stretch: Stretch) -> bool:
+        if stretch.driven < PROOF[fault]:
+            return False
+        askew = abs(wrap_angle(stretch.mount_turn - self.rig.turn)) > COURSE_SLACK
+        return fault is not Reason.TURNED or (self._proven >= self._suspicion and not askew)
 
     def _measure_turn(self, stretch: Stretch) -> None:
         """Take the turn that explains a fault, and from then on keep averaging it.

@@ -21,11 +21,15 @@ GOOD_FIT, FIT_MEMORY = 0.5, 2.0  # nats for each SPAN; seconds
 
 
 class DelayFilter:
+    """Attributes:
+    explains: Whether another delay than the rig's fits the recent motion well, and better.
+    """
+
     def __init__(self, delay: float = 0.0) -> None:
+        self.explains = False
         self._costs = np.where(delay == DELAYS, 0, PRIOR_COST)
-        self._recent = np.zeros(
-            (3, len(DELAYS))
-        )  # running means: cost, skew times turn, turn squared
+        # Running means of: the cost, the skew times the turn, and the turn squared.
+        self._recent = np.zeros((3, len(DELAYS)))
 
     def update(self, camera: Trail, wheels: Trail, rig: Rig, noise: float) -> float | None:
         """The delay to use, or None while the rig's is ruled out and no other one is settled."""
@@ -49,11 +53,17 @@ class DelayFilter:
             turns = known * told_turns * np.abs(told)
             latest = np.array([costs, np.angle(seen * told.conj()) * turns, told_turns * turns])
             self._recent += seconds / FIT_MEMORY * (latest - self._recent)
-        if self._costs[current] < PLAUSIBLE:
-            return rig.delay
-        plausible, best = DELAYS[self._costs < PLAUSIBLE], self._costs.argmin()
-        settled = np.ptp(plausible) < WIDEST and abs(DELAYS[best]) <= LONGEST_DELAY
-        misfit, skew, turning = self._recent[:, best]
+        return self._decide(current, rig.delay)
+
+    def _decide(self, current: int, delay: float) -> float | None:
+        misfits, skews, turning = self._recent
         # A stabilizer delays the turns too, but its camera then travels askew by as much.
-        stabilized = DELAYS[best] > 0 and SPAN * skew > turning * DELAYS[best] / 2
-        return float(DELAYS[best]) if settled and misfit < GOOD_FIT and not stabilized else None
+        stabilized = (DELAYS > 0) & (SPAN * skews > turning * DELAYS / 2)
+        best = self._costs.argmin()
+        fits = (misfits < GOOD_FIT) & ~stabilized
+        self.explains = bool(best != current and fits[best] and misfits[best] < misfits[current])
+        if self._costs[current] < PLAUSIBLE:
+            return delay
+        settled = np.ptp(DELAYS[self._costs < PLAUSIBLE]) < WIDEST
+        within_limit = abs(DELAYS[best]) <= LONGEST_DELAY
+        return float(DELAYS[best]) if settled and within_limit and fits[best] else None

@@ -48,7 +48,7 @@ class ErrorModel:
         typical = float(np.median(trials["support"]))
         refined = np.sum(trials["error"][:, :2] ** 2, axis=1)
         interpolated = np.sum(trials["interpolation_error"] ** 2, axis=1)
-        claimed = trials["covariance"] * _weakness(trials["support"], typical)[:, None, None]
+        claimed = trials["covariance"] * weakness(trials["support"], typical)[:, None, None]
         return cls(
             typical,
             *_inflation_and_floor(trials["error"], claimed),
@@ -58,7 +58,7 @@ class ErrorModel:
 
     def covariance(self, match: Match) -> Floats:
         """(3, 3) of the pose that parallax gave."""
-        scales = np.sqrt(_weakness(match.support, self.typical_support) * self.inflation)
+        scales = np.sqrt(weakness(match.support, self.typical_support) * self.inflation)
         ranges = (RANGE_ERROR * match.offset) ** 2
         return match.covariance * scales * scales[:, None] + np.diag(
             self.floor + np.array([ranges, ranges, 0])
@@ -88,7 +88,7 @@ def radius(covariance: Floats) -> float:
     return math.sqrt(CHI2_XY * position_variance(covariance))
 
 
-def _weakness(support: ArrayLike, typical: float) -> Floats:
+def weakness(support: ArrayLike, typical: float) -> Floats:
     """The factor by which variances grow when less of the view agrees than usual."""
     return typical / np.minimum(np.maximum(support, 0.01), typical)
 

@@ -9,6 +9,8 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.localization.candidates import TIGHT_REACH
 from appearance_loc.localization.error_model import NEAR_MISS
+from appearance_loc.localization.match import Match
+from appearance_loc.panorama.appearance import OTHER_LIGHT
 
 # A hidden place has a twin if another one gets this share of its support. Twins are told apart as
 # rivals, and must not raise the bar for every other place.
@@ -17,6 +19,9 @@ TWIN = 0.6
 # look-alike is expected to reach, as shares of the typical support.
 LEAST_LOOK_ALIKE, MOST_LOOK_ALIKE = 0.24, 0.42
 CHANCE = 0.6  # of the best wrong place's support
+# Other lamps, or a metre from the keyframe, halve the right place's support. A look-alike's
+# is taken to fall only to this share.
+WEAKENED, LAMPS_CHANGED, ASIDE = 0.78, (OTHER_LIGHT, 3 * OTHER_LIGHT), (0.6, 1.4)
 CONVINCING = 1.3  # times the look-alikes' support
 CONVINCING_NATS = 6.3  # the log-likelihood ratio there: enough for a single frame to be ok
 
@@ -43,7 +48,8 @@ class Likelihood:
         rivals = np.where(
             trials["rival_support"] < TWIN * trials["support"], trials["rival_support"], 0
         )
-        impostors = trials["impostor_support"]
+        misplaced = np.hypot(*trials["error"][:, :2].T) > NEAR_MISS
+        impostors = np.maximum(trials["impostor_support"], misplaced * trials["support"])
         bounds = LEAST_LOOK_ALIKE * typical, MOST_LOOK_ALIKE * typical
         look_alike = max(np.clip(np.percentile(rivals, 95), *bounds), np.percentile(impostors, 90))
         return cls(typical, float(np.median(np.maximum(rivals, impostors))), float(look_alike))
@@ -66,6 +72,13 @@ class Likelihood:
     def least_within(self, reach: float) -> float:
         """The support that a match needs if its place was predicted to within `reach` metres."""
         return float(np.interp(reach, (TIGHT_REACH, NEAR_MISS), (self.chance, self.look_alike)))
+
+    def as_if_mapped(self, match: Match) -> float:
+        """The support that it would have at least, at its keyframe and under that one's light."""
+        if match.support > self.clear:
+            return match.support
+        lamps = np.interp(match.change_of_light, LAMPS_CHANGED, (1, WEAKENED))
+        return match.support / float(min(lamps, np.interp(match.offset, ASIDE, (1, WEAKENED))))
 
     def log_ratio(self, support: float) -> float:
         """Nats for "this is the place" over "this is somewhere unmapped".

@@ -15,7 +15,7 @@ from appearance_loc.localization.estimate import Comparison
 from appearance_loc.localization.parallax import ReferenceView
 from appearance_loc.localization.support import Support
 from appearance_loc.panorama.alignment import Alignment
-from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.panorama.appearance import Appearance, change_of_light
 from appearance_loc.panorama.synthesis import synthesize
 
 ELSEWHERE, OTHER_HEADING = 0.4, math.radians(15)
@@ -66,6 +66,12 @@ class Match:
     @property
     def support(self) -> float:
         return self.sectors.score
+
+    @cached_property
+    def change_of_light(self) -> float:
+        """Between the reference and the frame, in log brightness."""
+        mapped = Appearance(self.reference.view.grey, self.live.mask).shading()
+        return float(change_of_light(self.live.shading(self.alignment.camera.yaw), mapped))
 
     @property
     def inliers(self) -> float:

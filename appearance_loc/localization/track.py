@@ -20,7 +20,6 @@ SLACK = np.diag([0.03, 0.03, math.radians(1)]) ** 2  # wheel slip and timing, fo
 WINDOW_SIGMAS = 3.0
 SHARED_ERROR = 0.5  # the correlation of successive measurements
 HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
-TALLEST_MAST = 1.5  # metres
 MEMORY = 10  # frames
 TINY = 1e-18
 
@@ -118,14 +117,13 @@ class Track:
         reach = WINDOW_SIGMAS * math.sqrt(position_variance(self.covariance))
         return Window(attitude.placed_at(self.pose), reach, turn)
 
-    def corrected(self, measurement: Measurement, attitude: Pose3D) -> Track | None:
+    def corrected(self, measurement: Measurement, sway: float) -> Track | None:
         """The Kalman update, or None for a measurement outside the gate.
 
         Successive frames are aligned with the same keyframes, so they share part of their errors.
-        A camera whose tilt is no longer that of `attitude` may have swayed on its mast.
+        `sway` is the standard error, in metres, that the prediction has from a tilting mast.
         """
         match, pose, noise = measurement
-        sway = TALLEST_MAST * abs(match.camera.lean - attitude.placed_at(pose).lean) / 2
         prior = self.covariance + np.diag([sway**2, sway**2, 0])
         innovation = difference(self.pose, pose)
         if not innovation @ np.linalg.solve(prior + noise + SLACK, innovation) < GATE:
@@ -136,9 +134,8 @@ class Track:
         old, new = rest @ prior @ rest.T, gain @ noise @ gain.T
         ratio = math.sqrt((old[0, 0] + old[1, 1] + TINY) / (new[0, 0] + new[1, 1] + TINY))
         covariance = old + new + SHARED_ERROR * (old / ratio + new * ratio)
-        return replace(self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance)._seen_in(
-            match
-        )
+        corrected = replace(self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance)
+        return corrected._seen_in(match)
 
     def _seen_in(self, match: Match) -> Track:
         supports = (*self.supports[1 - MEMORY :], match.sectors)

@@ -24,6 +24,7 @@ from appearance_loc.panorama.appearance import Appearance
 
 AS_USUAL = 0.7  # of a track's usual support; below it, the frame is looked at more closely
 SEARCH_EVERY = 15  # frames, while a settled track does not match convincingly
+TALLEST_MAST = 1.5  # metres
 VAGUEST_HINT = 100.0  # variance
 UNKNOWN_HINT = np.square([0.5, 0.5, math.radians(15)])  # as RViz gives a pose that is clicked
 
@@ -70,7 +71,7 @@ class Tracker:
         to_base = partial(self._check.base, mount=mount)
         steady = link.support > self._likelihood.convincing
         estimate = self._check.checked(self._localizer.verdict(posterior, live, to_base, steady))
-        since_fix = self._count_since_fix(estimate, link.motion)
+        since_fix = self._count_since_fix(estimate, expected if expected.measured else link.motion)
         return replace(estimate, since_fix=since_fix, notes=camera.notes + self._check.rig.notes)
 
     def _move_tracks(self, live: Appearance, expected: Motion) -> Link:
@@ -118,7 +119,10 @@ class Tracker:
         attitude = self._visual.camera
         if match.support < self._likelihood.least_within(track.window(attitude).reach):
             return None
-        return track.corrected(self._localizer.measure(match), attitude)
+        # A weak match may have a false tilt, which must not open the gate for its own position.
+        tilted = abs(match.camera.lean - attitude.placed_at(match.pose).lean)
+        sway = tilted * TALLEST_MAST / 2 if match.support > self._likelihood.look_alike else 0.0
+        return track.corrected(self._localizer.measure(match), sway)
 
     def _consider_hint(self, live: Appearance, mount: Pose) -> None:
         if self._hint is not None:

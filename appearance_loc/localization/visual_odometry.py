@@ -10,7 +10,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose3D
-from appearance_loc.localization.error_model import MOST_INFLATION, position_variance
+from appearance_loc.localization.error_model import MOST_INFLATION, position_variance, weakness
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
@@ -136,7 +136,10 @@ class VisualOdometry:
 
     def _motion(self, match: Match, scaled: bool, seconds: float) -> Motion:
         step = self.camera.planar.motion_to(match.pose)
-        distance, claimed = math.hypot(step.x, step.y), MOST_INFLATION * match.covariance
+        distance = math.hypot(step.x, step.y)
+        claimed = (
+            MOST_INFLATION * weakness(match.support, self._likelihood.typical) * match.covariance
+        )
         noise, bias = (NOISE, BIAS) if scaled else (UNKNOWN_SCALE, UNKNOWN_SCALE)
         position = position_variance(claimed) + (noise * distance) ** 2
         # Frames that share a reference do not add up their errors.

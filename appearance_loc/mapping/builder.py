@@ -15,7 +15,7 @@ from appearance_loc.map.map import Map
 from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes
 from appearance_loc.mapping.poses import settle_poses
 from appearance_loc.mapping.regions import learn_regions
-from appearance_loc.mapping.self_test import compare_drives, self_test
+from appearance_loc.mapping.self_test import compare_drives, require_passed, self_test
 from appearance_loc.mapping.strips import read_strips
 from appearance_loc.panorama.appearance import ViewMask
 from appearance_loc.panorama.grid import STRIP
@@ -55,6 +55,7 @@ def build_map(
     regions = learn_regions(keyframes, mask, mapping, progress)
     map = Map(calibration, mapping, names, tuple(keyframes), regions)
     map = dataclasses.replace(map, trials=self_test(map, progress))
+    require_passed(map)
     notes += compare_drives(map, drives, first_keyframes, settings.camera.check_poses, progress)
     return dataclasses.replace(map, notes=tuple(dict.fromkeys(notes)))
 

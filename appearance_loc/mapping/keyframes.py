@@ -14,8 +14,8 @@ from appearance_loc.geometry import Pose3D
 from appearance_loc.map.keyframe import Keyframe, Source
 from appearance_loc.map.map import MOST_KEYFRAMES
 from appearance_loc.mapping.people import without_people
-from appearance_loc.mapping.strips import MAX_LIGHTS, OTHER_LIGHT, Strips, change_of_light, shading
-from appearance_loc.panorama.appearance import Appearance, ViewMask
+from appearance_loc.mapping.strips import MAX_LIGHTS, Strips
+from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
 from appearance_loc.panorama.ranges import LONGEST_BASELINE, choose_neighbours, learn_ranges
 from appearance_loc.parallel import Progress, in_parallel
 
@@ -33,7 +33,7 @@ def choose_keyframes(
 
     def light(number: int) -> Floats:
         strip = known[number].view if number < first else strips.pixels[number - first]
-        return shading(strip, poses[number, 2], mask)
+        return Appearance(strip, mask).shading(poses[number, 2])
 
     for number in range(first, len(poses)):
         near = tree.query_ball_point(poses[number, :2], SAME_PLACE * spacing)

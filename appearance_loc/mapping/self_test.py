@@ -8,13 +8,13 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose, difference, wrap_angle
-from appearance_loc.localization.candidates import Window
-from appearance_loc.localization.error_model import NEAR_MISS
+from appearance_loc.localization.error_model import NEAR_MISS, TRUSTED_RADIUS
 from appearance_loc.localization.localizer import DEFAULTS, Localizer
 from appearance_loc.localization.match import same_place
 from appearance_loc.localization.matcher import Matcher
@@ -26,7 +26,8 @@ HELD_OUT = 0.25  # metres around the frame: about as far as a robot strays from 
 WHOLE_PLACE = 3.0  # metres
 CLEAR = 0.5  # a support that ends a search, in a map that is not yet calibrated
 FEWEST_TRIALS, TRIAL_EVERY = 120, 20  # the latter in keyframes, for a large map
-
+LEAST_PLACED = 0.5
+SPARSE, NOT_METRES = 0.5, 5.0  # metres between keyframes; they only choose the message
 
 SAMPLES = 16
 # A look-alike misplaces a few frames. Another map frame misplaces nearly all that are recognized.
@@ -42,25 +43,40 @@ def self_test(map: Map, progress: Progress = silently, most: int = MOST_KEYFRAME
     return np.array(rows, TRIAL)
 
 
+def require_passed(map: Map) -> None:
+    """Raises InputError, with the likely cause, for a map that cannot place its own frames."""
+    placed = np.hypot(*map.trials["error"][:, :2].T) < TRUSTED_RADIUS
+    if not len(placed) or placed.mean() >= LEAST_PLACED:
+        return
+    positions = map.poses[:, :2]
+    spacing = float(np.median(cKDTree(positions).query(positions, [2])[0]))
+    if spacing > NOT_METRES:
+        cause = f"the frames are {spacing:,.0f} m apart; give x and y in metres"
+    elif spacing > SPARSE:
+        cause = (
+            f"its keyframes are {spacing:.1f} m apart; record a frame every 0.1 to 0.3 m, and"
+            " give x and y in metres"
+        )
+    else:
+        cause = (
+            "the pictures do not fit their poses, or show too little; check the poses, and the"
+            " unwrapping with `appearance-loc camera`"
+        )
+    raise InputError(f"the map placed only {placed.mean():.0%} of its own frames: {cause}")
+
+
 def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     """A row of `TRIAL`, unless nothing is left to match."""
     truth, live = map.keyframes[number].pose, Appearance(map.keyframes[number].view, map.mask)
-    held_out, place = (
-        map.keyframes_within(truth, HELD_OUT),
-        map.keyframes_within(truth, WHOLE_PLACE),
-    )
-    others = matcher.without(held_out)
+    others = matcher.without(map.keyframes_within(truth, HELD_OUT))
     if not (matches := others.matches(live)):
         return None
     if not same_place(matches[0].pose, truth):
-        at_home = others.matches(live, Window(map.keyframes[number].camera, HELD_OUT, 0.0))
-        matches += [
-            each for each in at_home if each.support < matches[0].support
-        ]  # outshone by a twin
+        matches += others.twin_matches(matches[0])
     # Twins are the tracker's business. The errors wanted here are those of the right place.
     best = next((each for each in matches if same_place(each.pose, truth)), matches[0])
     best = matcher.refiner.polish(best)
-    elsewhere = matcher.without(place).matches(live)
+    elsewhere = matcher.without(map.keyframes_within(truth, WHOLE_PLACE)).matches(live)
     rival = next((each for each in elsewhere if not same_place(each.pose, truth, NEAR_MISS)), None)
     impostors = matcher.matches(_upside_down(live))
     return (

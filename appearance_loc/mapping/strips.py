@@ -18,8 +18,8 @@ from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.panorama.appearance import ViewMask
-from appearance_loc.panorama.filters import BLACK_LEVEL, halved, is_blank, turned
+from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
+from appearance_loc.panorama.filters import is_blank
 from appearance_loc.parallel import Progress, in_parallel
 from appearance_loc.settings.mapping import MappingSettings
 from appearance_loc.subspace import RobustPCA
@@ -30,7 +30,6 @@ PAUSE_FRAMES, PAUSE_SECONDS = 5, 1.0  # at least
 MOST_PAUSE_FRAMES = 64
 
 
-OTHER_LIGHT = 0.06  # of log brightness
 MAX_LIGHTS = 4  # keyframes of one place
 LIGHT_AXES = 8
 FRAMES_PER_AXIS = 5
@@ -182,21 +181,9 @@ def backgrounds_of_pause(strips: Floats, mask: ViewMask) -> list[Floats]:
     axes = int(np.clip(len(strips) // FRAMES_PER_AXIS, 1, LIGHT_AXES))
     space = RobustPCA(axes, image_shape=mask.grid.shape).fit(strips.reshape(len(strips), -1))
     backgrounds = space.inverse_transform(space.coefficients_).reshape(strips.shape).clip(0, 255)
-    shadings = np.array([shading(each, 0.0, mask) for each in backgrounds])
+    shadings = np.array([Appearance(each, mask).shading() for each in backgrounds])
     changes = np.array([change_of_light(shadings, each) for each in shadings])
     chosen = [int(changes.sum(axis=1).argmin())]
     while len(chosen) < MAX_LIGHTS and (left := changes[chosen].min(axis=0)).max() > OTHER_LIGHT:
         chosen.append(int(left.argmax()))
     return list(backgrounds[chosen])
-
-
-def shading(strip: Floats, yaw: float, mask: ViewMask) -> Floats:
-    """(n,) coarse log brightness at heading zero. It shows the lamps, but hardly any parallax."""
-    coarse = halved(halved(mask.filled(strip)))
-    return np.log(turned(coarse, yaw)[mask.descriptor.any(axis=1)] + BLACK_LEVEL).ravel()
-
-
-def change_of_light(shadings: Floats, other: Floats) -> Floats:
-    """By how much the median pixel differs, exposure aside. People change too few to count."""
-    differences = shadings - other
-    return np.median(np.abs(differences - np.median(differences, -1, keepdims=True)), axis=-1)

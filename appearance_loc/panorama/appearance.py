@@ -9,10 +9,11 @@ import numpy as np
 from scipy.ndimage import distance_transform_edt
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.panorama.filters import edge_energy, halved, local_contrast, turned
+from appearance_loc.panorama.filters import BLACK_LEVEL, edge_energy, halved, local_contrast, turned
 from appearance_loc.panorama.grid import StripGrid
 
 DESCRIPTOR_SHRINK = 4  # strip pixels along each side of a descriptor's pixel
+OTHER_LIGHT = 0.06  # a `change_of_light` beyond this is more than noise and parallax
 
 
 class ViewMask:
@@ -73,3 +74,14 @@ class Appearance:
         These are the pixels that the eigenspaces are made of.
         """
         return halved(turned(self.edges, yaw) if yaw else self.edges)
+
+    def shading(self, yaw: float = 0.0) -> Floats:
+        """(n,) coarse log brightness, turned likewise. It shows the lamps, but little parallax."""
+        coarse = turned(halved(halved(self.grey)), yaw)
+        return np.log(coarse[self.mask.descriptor.any(axis=1)] + BLACK_LEVEL).ravel()
+
+
+def change_of_light(shadings: Floats, other: Floats) -> Floats:
+    """By how much the median pixel differs, exposure aside. People change too few to count."""
+    differences = shadings - other
+    return np.median(np.abs(differences - np.median(differences, -1, keepdims=True)), axis=-1)
