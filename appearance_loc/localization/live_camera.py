@@ -9,8 +9,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from appearance_loc.arrays import Bytes
-from appearance_loc.calibration.thumbnails import thumbnail
 from appearance_loc.camera.calibration import mount_of
 from appearance_loc.camera.unwrap import same_shape
 from appearance_loc.errors import InputError, UnreadableImageError
@@ -21,6 +19,7 @@ from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.other_camera import lens_alignment
 from appearance_loc.localization.other_camera.search import CameraSearch
 from appearance_loc.localization.other_camera.study import CameraStudy
+from appearance_loc.localization.other_camera.trial import Picture
 from appearance_loc.localization.other_camera.view import CameraView
 from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import Appearance
@@ -28,13 +27,18 @@ from appearance_loc.settings.camera import CameraSettings
 
 MOST_SHAPES = 4  # of other cameras' pictures that are remembered
 IN_DOUBT = (
-    "No pose is ok until it clearly matches the map: drive along the mapped route, or set"
-    " camera_model, mirrored and upside_down."
+    "The camera seems to be another than the map's. No pose is ok until it clearly matches the"
+    " map: drive along the mapped route, or set camera_model, mirrored and upside_down."
 )
 
 
 class LiveCamera:
-    """The map's own camera, or another one, which is then learnt from its frames and the map."""
+    """The map's own camera, or another one, which is then learnt from its frames and the map.
+
+    Attributes:
+        reversals: How often the strips that it had given turned out mirrored or upside down.
+            What was concluded from them is then void.
+    """
 
     def __init__(
         self, map: Map, settings: CameraSettings, matcher: Matcher, likelihood: Likelihood
@@ -45,8 +49,9 @@ class LiveCamera:
         self._own = CameraView.of_map(map, settings)
         self._usual = CameraStudy(self._search, camera.size, self._own) if self._own else None
         self._others: deque[CameraStudy] = deque(maxlen=MOST_SHAPES)
-        # Once frames have been seen through the current camera, an odd one does not unseat it.
         self._current, self._in_use = self._usual, False
+        self.reversals = 0
+        self._flips: tuple[bool, bool] | None = None
         # Shading alone matches no place, and is not taken for a covered lens.
         shading = np.linspace(192.0, 64.0, map.grid.rows)[:, None].repeat(map.grid.columns, axis=1)
         self._nowhere = Appearance(shading, map.mask)
@@ -55,11 +60,11 @@ class LiveCamera:
     def notes(self) -> tuple[str, ...]:
         """What was found out about it, as lines for the user. Nothing for the map's camera."""
         study = self._current
-        if study is None or study.is_own or study.leader is None:
+        if study is None or study.is_own:
             return ()
-        camera = study.leader.camera
         if study.view is None:
-            return (f"The camera seems to be another than the map's. {IN_DOUBT}",)
+            return (IN_DOUBT,)
+        camera = study.view.camera
         flips = ["mirrored"] * camera.mirrored + ["upside down"] * camera.upside_down
         which_way = " and ".join(flips) or "upright"
         return (f"{camera.summary()} It is {which_way}, and not the map's camera.",)
@@ -76,37 +81,35 @@ class LiveCamera:
 
         Raises UnreadableImageError for a frame that is damaged, or is no 360-degree camera's.
         """
-        study, live = self._recognize(frame.image)
-        view = study.view
-        study.offer(frame.image)
-        if study.leader is None and study.fault:
-            raise UnreadableImageError(study.fault)
-        if study.view or not self._in_use:
-            self._current, self._in_use = study, study.view is not None
-        if study.view is None:
-            return self._nowhere
+        study, glance = self._recognize(frame.image)
         try:
-            return live if live and study.view is view else study.view.look(frame.image)
+            live = study.look(frame.image, glance)
         except InputError as error:
-            raise UnreadableImageError("this frame is not from the camera of the others") from error
+            raise UnreadableImageError(str(error)) from error
+        if study.fault:
+            raise UnreadableImageError(study.fault)
+        self._prefer(study)
+        if study.view:
+            flips = study.view.camera.mirrored, study.view.camera.upside_down
+            self.reversals += self._flips not in (None, flips)
+            self._flips = flips
+        return live or self._nowhere
 
     def learn(self, frames: Iterable[Frame]) -> None:
         """Learn it beforehand, from frames that are spread over a drive. Takes only as needed."""
-        batches: dict[CameraStudy, list[Bytes]] = {}
+        batches: dict[CameraStudy, list[Picture]] = {}
         for frame in frames:
             with suppress(UnreadableImageError):
-                study, _ = self._recognize(frame.image)
-                batch = batches.setdefault(study, [])
-                if study.is_own:
-                    study.learn([thumbnail(frame.image)])
-                    if study.finished:
+                study, glance = self._recognize(frame.image)
+                if study.is_own and not batches:
+                    study.look(frame.image, glance)
+                    if study.is_own and study.known:
                         return
-                else:
-                    batch.append(thumbnail(frame.image))
-        for study, pictures in sorted(batches.items(), key=lambda each: len(each[1])):
-            study.learn(pictures)
-            if study.view:
-                self._current, self._in_use = study, True
+                batches.setdefault(study, []).append(Picture.of(frame.image))
+        if batches:
+            study = max(batches, key=lambda each: len(batches[each]))
+            study.learn(batches[study])
+            self._prefer(study)
 
     def mount(self, frame: Frame) -> Pose:
         """The camera in the base frame: as set, or by tf, or else as the map has its own."""
@@ -128,19 +131,23 @@ class LiveCamera:
     def _is_own(self) -> bool:
         return self._current is not None and self._current.is_own
 
+    def _prefer(self, study: CameraStudy) -> None:
+        """Once frames have been seen through a camera, an odd picture does not unseat it."""
+        if study.view or not self._in_use:
+            self._current, self._in_use = study, study.view is not None
+
     def _recognize(self, image: Image) -> tuple[CameraStudy, Appearance | None]:
-        """The study of this kind of picture, and the strip if its camera is known."""
-        size = image.size
-        for study in (self._current, self._usual):
-            view = study and (study.view or (self._own if study is self._usual else None))
-            if study and view:
-                try:
-                    return study, view.look(image)
-                except UnreadableImageError:
-                    raise
-                except InputError:
-                    continue
-        alike = [each for each in self._others if same_shape(size, each.size)]
-        if not alike:
-            self._others.append(CameraStudy(self._search, size, None))
-        return (alike or self._others)[-1], None
+        """The study of this kind of picture, and the strip through its likeliest camera."""
+        for study in filter(None, (self._current, self._usual, *self._others)):
+            try:
+                glance = study.glance(image)
+            except UnreadableImageError:
+                raise
+            except InputError:  # It is another kind of picture.
+                continue
+            if glance:
+                return study, glance
+        # The circles that a study has found may be wrong, so one of the same shape goes on.
+        if not any(same_shape(image.size, each.size) for each in self._others):
+            self._others.append(CameraStudy(self._search, image.size, None))
+        return next(each for each in self._others if same_shape(image.size, each.size)), None

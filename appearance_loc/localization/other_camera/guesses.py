@@ -137,12 +137,12 @@ def _profiles(camera: ScaledCamera) -> Iterator[tuple[float, ...]]:
     first, *_, last = camera.field("elevations")
     sign = math.copysign(1.0, first - last)
     for ends in np.radians(list(product(FIRST_ENDS, LAST_ENDS))) * (1, -1):
-        even = np.linspace(*ends, len(KNOTS))
+        even = np.interp(KNOTS, (0, 1), ends)
         if isinstance(camera.projection, Ring):
             radii = np.tan((QUARTER_TURN - ends) / 2)
-            bent = QUARTER_TURN - 2 * np.arctan(np.linspace(*radii, len(KNOTS)))
+            bent = QUARTER_TURN - 2 * np.arctan(np.interp(KNOTS, (0, 1), radii))
         else:
-            bent = np.arctan(np.linspace(*np.tan(ends), len(KNOTS)))
+            bent = np.arctan(np.interp(KNOTS, (0, 1), np.tan(ends)))
         yield tuple((sign * even).tolist())
         if LEAST_BEND < np.abs(bent - even).max() < MOST_BEND:
             yield tuple((sign * bent).tolist())

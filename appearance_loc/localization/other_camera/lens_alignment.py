@@ -9,16 +9,15 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from scipy.linalg import block_diag
 
 from appearance_loc.arrays import Bytes, Floats
-from appearance_loc.camera.camera import Camera
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.other_camera.guesses import ScaledCamera
+from appearance_loc.localization.other_camera.view import Preview
 from appearance_loc.panorama import projection
 from appearance_loc.panorama.alignment import (
     FREE,
@@ -29,7 +28,6 @@ from appearance_loc.panorama.alignment import (
     DepthPoints,
     align,
 )
-from appearance_loc.panorama.appearance import Appearance, ViewMask
 from appearance_loc.panorama.filters import enlarged
 from appearance_loc.panorama.grid import StripGrid, to_angles
 
@@ -39,20 +37,6 @@ PARAMETER_STEP = 1e-4  # of finite differences
 FLOW_SHRINK = 4  # strip pixels between the places where a lens's derivatives are taken
 # Neighbouring pixels share their errors, so they weigh less than their number says.
 PIXEL_WEIGHT = 0.05
-
-
-class Preview:
-    """Unwraps small pictures with one sample to a pixel. Far quicker to set up than `Unwrapper`."""
-
-    def __init__(self, camera: Camera, grid: StripGrid) -> None:
-        pixels, seen = camera.pixels(grid.directions())
-        self.mask = ViewMask(grid, seen)
-        self._shares = ((pixels + 0.5) / camera.size).astype(np.float32)
-
-    def look(self, picture: Bytes) -> Appearance:
-        x, y = (self._shares[..., axis] * picture.shape[1 - axis] - 0.5 for axis in (0, 1))
-        strip = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return Appearance(strip, self.mask)
 
 
 def align_lens(

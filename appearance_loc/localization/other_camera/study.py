@@ -1,23 +1,31 @@
-"""Learning, from a few of its frames, which camera takes one kind of picture."""
+"""Deciding, as its frames come in, which camera takes one kind of picture.
+
+A camera that is misjudged in any other way matches nothing, but a mirrored corridor looks much like
+another. So the likeliest camera, the leader, has to beat its own mirror image before it is used.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from dataclasses import replace
 
-from appearance_loc.arrays import Bytes
-from appearance_loc.calibration.thumbnails import thumbnail
+import numpy as np
+
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Image
-from appearance_loc.localization.other_camera.search import LEAST_GAIN, CameraSearch
-from appearance_loc.localization.other_camera.trial import CLEAR_VOTES, Contest, Trial
+from appearance_loc.localization.belief import MOST_CREDIT, SURE
+from appearance_loc.localization.other_camera.search import CameraSearch
+from appearance_loc.localization.other_camera.trial import Picture, Trial, log_odds, places
 from appearance_loc.localization.other_camera.view import CameraView
+from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.panorama.filters import is_blank
 
-KNOWN, FINAL = CLEAR_VOTES, 3 * CLEAR_VOTES  # votes by which a camera leads its mirror image
-PLACES, UNPLACED = 8, 2  # pictures that are kept: of distinct places, and the latest of none
-SHORTEST_WAIT, LONGEST_WAIT = 4, 64  # frames; it doubles after each that shows no new place
+SETTLED = MOST_CREDIT + SURE  # nats; more than any one place can give
+SAME_LENS = 0.85  # of a fitted lens's support; the map's own camera does no worse than this
+SAME_VIEW = 0.8  # correlation of two strips, above which the second tells nothing new
+PLACES, LATEST = 8, 3  # pictures that are kept: of distinct places, and the latest of the others
+# Frames between looks at a camera that is known. It doubles after each that finds no new place.
+LEAST_SPACING, MOST_SPACING = 4, 32
+SEARCH_WAITS = (4, 16, 64, 256)  # frames between searches that leave the camera in doubt
 
 
 class CameraStudy:
@@ -27,101 +35,124 @@ class CameraStudy:
         size: Of the first picture.
         view: The camera to look through, or None while that is in doubt.
         fault: Why the pictures give no camera to try, if they do not.
-        finished: Whether it needs no more frames.
     """
 
     def __init__(self, search: CameraSearch, size: tuple[int, int], own: CameraView | None) -> None:
-        self.size, self.view, self.fault, self.finished = size, own, "", False
-        self._search, self._own = search, own
-        self._contest = search.against_mirror_image(Trial(own)) if own else None
-        self._undetected: list[Bytes] = []
-        self._places = self._wait = self._countdown = 0
-
-    @property
-    def leader(self) -> CameraView | None:
-        """The likeliest camera so far, known or not."""
-        return self._contest.leader.view if self._contest else None
+        self.size, self.view, self.fault = size, own, ""
+        self._search, self._likelihood = search, search.likelihood
+        self._own = self._leader = search.trial(own) if own else None
+        self._mirrored = search.mirror_image(self._own) if self._own else None
+        self._lead = 0.0  # nats for the leader over its mirror image
+        self._pictures: list[Picture] = []
+        self._places: list[Picture] = []  # those of the pictures that show distinct places
+        self._last: Appearance | None = None  # the latest frame that was learnt from
+        self._fitted = 0  # places that the leader's lens is aligned to
+        self._skipped, self._spacing, self._waits = 0, LEAST_SPACING, iter(SEARCH_WAITS)
+        self._until_search = next(self._waits) if own else 0
 
     @property
     def is_own(self) -> bool:
-        return self._own is not None and self.view is self._own
+        return self._own is not None and self.view is self._own.view
 
-    def offer(self, image: Image) -> None:
-        """Learn from the next frame of a stream, if it is time to."""
-        self._countdown -= 1
-        if self._countdown <= 0 and not self.finished:
-            self.learn([thumbnail(image)])
+    @property
+    def known(self) -> bool:
+        """Whether the pictures vouch for `view`, rather than only the map's having that camera."""
+        return self.view is not None and self._lead > SURE
 
-    def learn(self, pictures: Sequence[Bytes]) -> None:
-        """`pictures` are thumbnails."""
-        if not (pictures := [each for each in pictures if not is_blank(each)]):
+    @property
+    def finished(self) -> bool:
+        """Whether it needs no more frames."""
+        return self.known and self._lead > SETTLED and (self.is_own or self._fitted == PLACES)
+
+    def glance(self, image: Image) -> Appearance | None:
+        """Through the camera in use, or else the likeliest. Raises InputError as `CameraView`."""
+        view = self.view or (self._leader and self._leader.view)
+        return view.look(image) if view else None
+
+    def look(self, image: Image, glance: Appearance | None) -> Appearance | None:
+        """Learn from the next frame of a stream. Returns its strip, or None while in doubt."""
+        if not self.finished:
+            self._until_search, self._skipped = self._until_search - 1, self._skipped + 1
+            if self._search_is_due or (glance and self._is_news(glance)):
+                self._last, self._skipped, glance = glance, 0, None
+                self._learn([Picture.of(image)])
+        return (glance or self.view.look(image)) if self.view else None
+
+    def learn(self, pictures: Sequence[Picture]) -> None:
+        """From pictures that are spread over a drive."""
+        self._until_search = 0
+        self._learn(pictures)
+
+    @property
+    def _search_is_due(self) -> bool:
+        return self._until_search <= 0 and not self.known
+
+    def _is_news(self, glance: Appearance) -> bool:
+        """Until the camera is known, any new view may be the one that it would misplace."""
+        if self.known and self._skipped < self._spacing:
+            return False
+        return self._last is None or _correlation(glance, self._last) < SAME_VIEW
+
+    def _learn(self, pictures: Sequence[Picture]) -> None:
+        if not (pictures := [each for each in pictures if not is_blank(each.image.pixels)]):
             return
-        places = self._places
-        if self._contest:
-            self._continue(self._contest, pictures)
-        elif found := self._searched(pool := [*self._undetected[-UNPLACED:], *pictures]):
-            self._decide(self._search.against_mirror_image(found))
-        else:
-            self._undetected = pool
-        # While the map's camera is in use, the search for another must die down.
-        longest = math.inf if self.is_own else LONGEST_WAIT
-        doubled = int(min(max(2 * self._wait, SHORTEST_WAIT), longest))
-        self._wait = self._countdown = SHORTEST_WAIT if self._places > places else doubled
+        before, self._pictures = len(self._places), [*pictures, *self._pictures]
+        self._decide()
+        # Once all places are seen, one more search finds the rims better, or leaves a local fit.
+        complete = self._fitted < len(self._places) == PLACES and not self.is_own
+        if self._search_is_due or complete:
+            self._until_search = next(self._waits, SEARCH_WAITS[-1])
+            self._search_anew()
+        doubled = len(self._places) >= min(2 * self._fitted, PLACES)
+        if self._leader and doubled and len(self._places) > self._fitted:
+            self._fit_lens(self._leader)
+        latest = [each for each in self._pictures if each not in self._places][:LATEST]
+        self._pictures = self._places + latest
+        stalled = self.known and len(self._places) <= before
+        self._spacing = min(2 * self._spacing, MOST_SPACING) if stalled else LEAST_SPACING
 
-    def _continue(self, contest: Contest, pictures: Sequence[Bytes]) -> None:
-        """Refine the leader at a new place. Search again if it is in doubt and does not match."""
-        search, first_new = self._search, len(contest.leader.pictures)
-        rival = contest.rival and search.extended(contest.rival, pictures)
-        contest = replace(contest, leader=search.extended(contest.leader, pictures), rival=rival)
-        trusted = (self.view and not self.is_own) or (
-            contest.supports[:, first_new:].max() > search.likelihood.convincing
-        )
-        if trusted and max(contest.places[:PLACES], default=-1) < first_new:
-            return
-        best = search.refined(rival if rival and contest.votes < 0 else contest.leader)
-        # With all its pictures, one more search finds the rims better, or leaves a local fit.
-        complete = self._places < PLACES <= len(contest.places)
-        found = self._searched(best.pictures) if complete or not trusted else None
-        if found and found.support * LEAST_GAIN > best.support:
-            best = found
-        self._decide(contest if best is contest.leader else search.against_mirror_image(best))
-
-    def _searched(self, pictures: Sequence[Bytes]) -> Trial | None:
+    def _search_anew(self) -> None:
         try:
-            found, self.fault = self._search.search(pictures, self.size), ""
+            found = self._search.search(self._pictures, self.size)
         except InputError as error:
-            found, self.fault = None, str(error)
-        return found
-
-    def _decide(self, contest: Contest) -> None:
-        search = self._search
-        if contest.rival and contest.votes < 0:
-            contest = search.against_mirror_image(search.refined(contest.rival))
-        best = contest.leader
-        self.view = best.view if contest.votes >= KNOWN else None
-        if self._own:
-            contest = self._against_own(contest, self._own)
-        places = contest.places[:PLACES]
-        if contest.leader.view is self._own:
-            self.finished = contest.votes >= KNOWN
+            self.fault = "" if self._leader else str(error)
         else:
-            self.finished = len(places) == PLACES and contest.votes >= FINAL and bool(self.view)
-        unplaced = [each for each in range(len(best.pictures)) if each not in places]
-        self._contest, self._places = contest.only(places + unplaced[-UNPLACED:]), len(places)
+            self.fault = ""
+            self._challenge(found)
 
-    def _against_own(self, contest: Contest, own: CameraView) -> Contest:
-        """Let the map's camera have the view, unless the leader beats it. Returns who leads."""
-        search, best = self._search, contest.leader
-        if best.view is own:
-            self.view = own
-            return contest
-        trial = search.extended(Trial(own), best.pictures)
-        votes = Contest(best, trial, search.likelihood).votes
-        # An unmapped corridor may be a mapped one's mirror image, so that takes two places. One
-        # vote for it already stops the map's camera, which would find that corridor in turn.
-        mirrored = best.view.camera.mirrored != own.camera.mirrored
-        if votes < (1 if mirrored else KNOWN):
-            self.view = own
-        elif mirrored and votes < 2 * KNOWN:
-            self.view = None
-        return contest if votes > 0 else search.against_mirror_image(trial)
+    def _fit_lens(self, leader: Trial) -> None:
+        count = len(self._places)
+        if not (self.is_own and leader.support(self._places[0]) > self._likelihood.clear):
+            self._challenge(self._search.refined(leader, self._places))
+        self._fitted = count
+
+    def _challenge(self, trial: Trial) -> None:
+        """Let `trial` lead, if it explains the pictures better."""
+        support = trial.mean_support(self._pictures)
+        if self._leader and support <= self._leader.mean_support(self._pictures):
+            return
+        if self._own and SAME_LENS * support <= self._own.mean_support(self._pictures):
+            return
+        self._leader, self._mirrored, self._fitted = trial, self._search.mirror_image(trial), 0
+        self._decide()
+
+    def _decide(self) -> None:
+        """Weigh the leader against its mirror image and the map's camera, and set `view`."""
+        if self._leader is None:
+            return
+        lead = log_odds(self._leader, self._mirrored, self._pictures, self._likelihood)
+        if lead < 0 and self._mirrored:
+            self._leader, self._mirrored, self._fitted = self._mirrored, self._leader, 0
+        self._lead, trials = abs(lead), [self._leader, self._mirrored or self._leader]
+        self._places = places(trials, self._pictures, self._likelihood.look_alike)[:PLACES]
+        self.view = self._leader.view if self._lead > SURE else None
+        if self._own:
+            # One place may cast doubt on the map's camera, but it takes two to replace it.
+            against = log_odds(self._leader, self._own, self._pictures, self._likelihood)
+            if against < SETTLED:
+                self.view = self._own.view if against < SURE else None
+
+
+def _correlation(one: Appearance, other: Appearance) -> float:
+    a, b = one.coarse, other.coarse
+    return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))

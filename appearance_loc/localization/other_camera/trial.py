@@ -1,79 +1,84 @@
-"""How well a camera's pictures match the map, and which of two cameras they vote for."""
+"""How well pictures match the map through one camera, and which of two cameras they speak for."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from appearance_loc.arrays import Bytes, Floats
+from appearance_loc.calibration.thumbnails import thumbnail
+from appearance_loc.errors import InputError
+from appearance_loc.frames import ArrayImage, Image
+from appearance_loc.localization.belief import MOST_CREDIT
 from appearance_loc.localization.error_model import NEAR_MISS
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match
+from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.other_camera.view import CameraView
 
-BEATEN = 0.85  # of the other camera's support; a picture that both explain alike has no vote
-CLEAR_VOTES = 3  # for a clear match. One that is only convincing has a single vote.
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """A grey thumbnail of a frame, kept to try cameras on."""
+
+    image: ArrayImage
+
+    @classmethod
+    def of(cls, image: Image) -> Picture:
+        return cls(ArrayImage(thumbnail(image)))
 
 
-@dataclass(frozen=True)
 class Trial:
-    """Grey `pictures`, and the best match that each has through `view`."""
+    """Matches pictures through `view`. Each is matched once, and remembered while it is kept."""
 
-    view: CameraView
-    pictures: tuple[Bytes, ...] = ()
-    matches: tuple[Match | None, ...] = ()
+    def __init__(self, view: CameraView, matcher: Matcher) -> None:
+        self.view, self._matcher = view, matcher
+        self._matches: WeakKeyDictionary[Picture, Match | None] = WeakKeyDictionary()
 
-    @property
-    def supports(self) -> Floats:
-        return np.array([match.support if match else 0.0 for match in self.matches])
+    def match(self, picture: Picture) -> Match | None:
+        """The best in the whole map."""
+        if picture not in self._matches:
+            matches = []
+            with suppress(InputError):  # Another camera's picture matches nothing.
+                matches = self._matcher.matches(self.view.look(picture.image))
+            self._matches[picture] = matches[0] if matches else None
+        return self._matches[picture]
 
-    @property
-    def support(self) -> float:
-        return float(self.supports.mean())
+    def support(self, picture: Picture) -> float:
+        match = self.match(picture)
+        return match.support if match else 0.0
 
-    def only(self, numbers: Sequence[int]) -> Trial:
-        pictures = tuple(self.pictures[each] for each in numbers)
-        return replace(self, pictures=pictures, matches=tuple(self.matches[n] for n in numbers))
+    def mean_support(self, pictures: Sequence[Picture]) -> float:
+        return float(np.mean([self.support(each) for each in pictures]))
 
 
-@dataclass(frozen=True)
-class Contest:
-    """Two trials of the same pictures. Without a `rival`, `leader` need only match."""
+def places(trials: Sequence[Trial], pictures: Sequence[Picture], least: float) -> list[Picture]:
+    """The best picture of each place that any trial sees with over `least` support. Best first."""
+    found = [(match, each) for each in pictures for one in trials if (match := one.match(each))]
+    best: dict[Picture, Match] = {}
+    for match, picture in sorted(found, key=lambda pair: -pair[0].support):
+        best.setdefault(picture, match)
+    kept: list[Picture] = []
+    for picture, match in best.items():
+        apart = all(match.pose.distance_to(best[each].pose) > NEAR_MISS for each in kept)
+        if match.support > least and apart:
+            kept.append(picture)
+    return kept
 
-    leader: Trial
-    rival: Trial | None
-    likelihood: Likelihood
 
-    @property
-    def supports(self) -> Floats:
-        """(2, pictures): the leader's and the rival's."""
-        own = self.leader.supports
-        return np.array([own, self.rival.supports if self.rival else 0 * own])
+def log_odds(
+    trial: Trial, rival: Trial | None, pictures: Sequence[Picture], likelihood: Likelihood
+) -> float:
+    """Nats for `trial`'s camera over `rival`'s, or else over one that matches nothing.
 
-    @property
-    def places(self) -> list[int]:
-        """For each place that either camera convincingly sees, its best picture. Best first."""
-        supports, trials = self.supports, (self.leader, self.rival or self.leader)
-        kept: dict[int, Match] = {}
-        for number in np.argsort(-supports.max(axis=0)).tolist():
-            match = trials[supports[:, number].argmax()].matches[number]
-            if (
-                match
-                and match.support > self.likelihood.convincing
-                and all(match.pose.distance_to(each.pose) > NEAR_MISS for each in kept.values())
-            ):
-                kept[number] = match
-        return list(kept)
-
-    @property
-    def votes(self) -> int:
-        """Those for the leader, less those for the rival. Each place votes once."""
-        own, theirs = self.supports[:, self.places]
-        votes = np.where(np.maximum(own, theirs) > self.likelihood.clear, CLEAR_VOTES, 1)
-        return int(votes[theirs < BEATEN * own].sum() - votes[own < BEATEN * theirs].sum())
-
-    def only(self, numbers: Sequence[int]) -> Contest:
-        rival = self.rival and self.rival.only(numbers)
-        return replace(self, leader=self.leader.only(numbers), rival=rival)
+    Each place counts once, and only so far: an unmapped place may be a mapped one's mirror image.
+    """
+    total = 0.0
+    for picture in places([trial, rival or trial], pictures, likelihood.look_alike):
+        against = likelihood.log_ratio(rival.support(picture)) if rival else 0.0
+        nats = likelihood.log_ratio(trial.support(picture)) - against
+        total += min(max(nats, -MOST_CREDIT), MOST_CREDIT)
+    return total

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
-from appearance_loc.arrays import Floats, Mask
+from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.calibration.detect import MODELS_OF, detect_camera
 from appearance_loc.calibration.robot_mask import MIN_USABLE_SHARE, read_mask_file
 from appearance_loc.calibration.views import Views
@@ -59,6 +60,20 @@ class CameraView:
         return Appearance(self._unwrapper.unwrap(image), self.mask)
 
 
+class Preview:
+    """Unwraps small pictures with one sample to a pixel. Far quicker to set up than `Unwrapper`."""
+
+    def __init__(self, camera: Camera, grid: StripGrid) -> None:
+        pixels, seen = camera.pixels(grid.directions())
+        self.mask = ViewMask(grid, seen)
+        self._shares = ((pixels + 0.5) / camera.size).astype(np.float32)
+
+    def look(self, picture: Bytes) -> Appearance:
+        x, y = (self._shares[..., axis] * picture.shape[1 - axis] - 0.5 for axis in (0, 1))
+        strip = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return Appearance(strip, self.mask)
+
+
 def _same_but_for_outline(one: Mask, other: Mask) -> bool:
     return not cv2.erode((one != other).astype(np.uint8), OUTLINE).any()
 
@@ -78,7 +93,7 @@ def _allows(settings: CameraSettings, camera: Camera, grid: StripGrid) -> bool:
     if any(getattr(settings, name) and camera.model not in MODELS_OF[name] for name in MODELS_OF):
         return False
     lens, zoom, degree = vars(camera.projection), size[0] / camera.size[0], math.degrees(1)
-    values = {
+    values: dict[str, tuple[Any, float]] = {
         "mirrored": (camera.mirrored, 1),
         "upside_down": (camera.upside_down, 1),
         "camera_up": (camera.up, 1),
