@@ -110,11 +110,11 @@ def _first_guess(sample: Sample, settings: CameraSettings) -> Camera:
 def _geometry(
     sample: Sample, settings: CameraSettings
 ) -> tuple[Tracks, Finding[Camera], Finding[Camera]]:
-    """The tracked corners, the camera that they show, and its tilt. None of this needs poses."""
-    camera = _first_guess(sample, settings)
+    """The tracked corners, the camera that they show, and its tilt. Poses are not required."""
+    camera, yaws = _first_guess(sample, settings), sample.poses(np.zeros(1))[0, :, 2]
     tracks = Tracks.of(sample, camera, settings.mask_file)
     if sees_whole_sphere(camera):
-        tilt = levelled(camera, tracks.matches, settings)
+        tilt = levelled(camera, tracks.matches, yaws, settings)
         if tilt.value.tilt - camera.tilt > MAX_TRACKED_TILT:
             camera = tilt.value
             tracks = Tracks.of(sample, camera, settings.mask_file)
@@ -123,7 +123,7 @@ def _geometry(
     shape = Finding(camera, "")
     if not geometry_is_known(camera, settings):
         shape = refine_geometry(camera, tracks.over(LENS_LAG), settings)
-    tilt = levelled(shape.value, tracks.matches, settings)
+    tilt = levelled(shape.value, tracks.matches, yaws, settings)
     return tracks, replace(shape, value=tilt.value), tilt
 
 

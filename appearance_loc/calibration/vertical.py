@@ -13,7 +13,7 @@ from itertools import accumulate
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from appearance_loc.arrays import Floats, Mask
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.calibration.finding import Finding
 from appearance_loc.calibration.image_motion import (
     MAX_INLIER_ERROR,
@@ -25,6 +25,7 @@ from appearance_loc.calibration.image_motion import (
 )
 from appearance_loc.camera.camera import Camera
 from appearance_loc.errors import InputError
+from appearance_loc.geometry import wrap_angle
 from appearance_loc.robust_statistics import cauchy_weights
 from appearance_loc.settings.camera import CameraSettings
 
@@ -33,6 +34,7 @@ ROTATION_SCALES, MOTION_SCALES = (30.0, 6.0, 3.0), (2.0, 1.0, 0.5, 0.3, 0.2)
 DAMPING = np.diag([1e-3] * 3 + [1.0] * 3)
 # The standard deviation of the headings in one bend. Ramps and rocking stay below it.
 MIN_TURNING = math.radians(8)
+MAX_RATE_ERROR = 0.3  # by which the images may turn faster or slower than the poses
 CORRELATED_STEPS = 4  # that count as one, since chained rotations share their errors
 SIGNIFICANT, MAX_STANDARD_ERROR = 4.0, math.radians(5)
 # Below this, levelling gains less than its slower unwrapping costs.
@@ -43,11 +45,16 @@ SMALLEST_FITTED_TILT = math.radians(5)
 MAX_PARTIAL_TILT = math.radians(25)
 
 
-def levelled(camera: Camera, matches: Matches, settings: CameraSettings) -> Finding[Camera]:
-    """The camera with `up` along its axis of turning, if that is significantly tilted."""
+def levelled(
+    camera: Camera, matches: Matches, yaws: Floats, settings: CameraSettings
+) -> Finding[Camera]:
+    """The camera with `up` along its axis of turning, if that is significantly tilted.
+
+    `yaws` are the poses' of the n views, in radians, and NaN where unknown.
+    """
     if settings.camera_up:
         return Finding(camera, f"Tilt: {math.degrees(camera.tilt):.1f} degrees, as set.")
-    found = _turning_axis(matches, camera)
+    found = _turning_axis(matches, camera, yaws)
     if found is None:
         note = (
             "Tilt: none, assumed. The drive cannot tell without turns; if the panorama lies on its"
@@ -83,7 +90,7 @@ def _note(camera: Camera) -> str:
     return f"Tilt: {degrees:.1f} degrees from the drive's axis of turning. Frames are levelled."
 
 
-def _turning_axis(matches: Matches, camera: Camera) -> tuple[Floats, float] | None:
+def _turning_axis(matches: Matches, camera: Camera, yaws: Floats) -> tuple[Floats, float] | None:
     """The (3,) unit vector that turns the least, with z >= 0, and its standard error in radians.
 
     Rotations are chained before they are compared, since turns then add up and rocking does not.
@@ -98,11 +105,35 @@ def _turning_axis(matches: Matches, camera: Camera) -> tuple[Floats, float] | No
         covariance = np.eye(3) - mean.T @ mean
         scatter += len(chain) * covariance
         turning = max(turning, np.trace(covariance) / 2)
-    if len(frames) < MIN_STEPS or turning < MIN_TURNING**2:
+    if len(frames) < MIN_STEPS:
         return None
+    if turning < MIN_TURNING**2:
+        return _weaving_axis(frames, rotations, yaws)
     variances, axes = np.linalg.eigh(scatter)
     error = math.sqrt(abs(variances[0] / variances[1]) * CORRELATED_STEPS / len(frames))
     return None if error > MAX_STANDARD_ERROR else (axes[:, 0] * np.copysign(1, axes[2, 0]), error)
+
+
+def _weaving_axis(frames: Integers, rotations: Floats, yaws: Floats) -> tuple[Floats, float] | None:
+    """As `_turning_axis`, for a drive without bends: weaving follows the poses, rocking does not.
+
+    Such small rotations add like vectors, and are regressed on the yaw. They drift as they are
+    chained, so only a gross tilt is believed.
+    """
+    turns = wrap_angle(yaws[frames + 1] - yaws[frames])
+    if not (np.isfinite(turns).all() and turns.any()):
+        return None
+    steps = np.column_stack([turns, Rotation.from_matrix(rotations).as_rotvec()])
+    chains = [np.cumsum(steps[chain], axis=0) for chain in unbroken(frames)]
+    told, seen = np.hsplit(np.vstack([each - each.mean(axis=0) for each in chains]), [1])
+    slope = np.linalg.lstsq(told, seen, rcond=None)[0]
+    rate = float(np.linalg.norm(slope))
+    if abs(rate - 1) > MAX_RATE_ERROR or abs(slope[0, 2]) > rate * math.cos(MAX_PARTIAL_TILT):
+        return None
+    axis, unexplained = slope[0] / math.copysign(rate, slope[0, 2]), seen - told @ slope
+    across = np.linalg.norm(np.cross(unexplained, axis)) / np.linalg.norm(told)
+    error = float(across) * math.sqrt(CORRELATED_STEPS / len(frames) / 2)
+    return None if error > MAX_STANDARD_ERROR else (axis, error)
 
 
 def _rotations(matches: Matches, camera: Camera) -> tuple[Floats, Mask]:

@@ -69,6 +69,23 @@ def test_a_straight_drive_states_its_assumption_and_obeys_the_setting():
     assert (found.camera.up, found.camera.upside_down) == ((0, 1, 0), False)
 
 
+def gently_weaving(**options):
+    route = routes.line(BUILDING)[::7].copy()
+    route[:, 2] += np.radians(7) * np.sin(np.arange(len(route)) / 3)
+    return rendered(route, **options)
+
+
+@pytest.mark.parametrize("roll", [90, -90])
+def test_gentle_weaving_shows_a_camera_on_its_side(roll):
+    found = calibrated(ConvertedDrive(gently_weaving(), rotated(roll, 0, 0)))
+    assert np.abs(found.camera.up) == pytest.approx((0, 1, 0), abs=0.04)
+    assert not found.camera.mirrored
+
+
+def test_rocking_while_gently_weaving_is_no_tilt():
+    assert calibrated(ConvertedDrive(gently_weaving(sway=6, width=256))).camera.up == UPRIGHT
+
+
 def test_rocking_on_a_straight_drive_is_no_axis_of_turning():
     frames = rendered(routes.line(BUILDING)[::7], sway=6, width=256)
     assert calibrated(ConvertedDrive(frames)).camera.up == UPRIGHT
