@@ -19,6 +19,11 @@ MOST_INFLATION = 10.0
 RANGE_ERROR = 0.006  # of the offset from the keyframe
 SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
 TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
+# Where all is far away, as outdoors, a frame from past the map's end still matches its last
+# keyframe, and only the weak support shows the error. A map is of that kind if this share of its
+# trials missed across a gap, by no more than so many metres.
+OFTEN, FARTHEST_MISS = 0.25, 3.0
+WELL_ABOVE = 1.8  # times the support of such misses
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
 
 
@@ -32,6 +37,7 @@ class ErrorModel:
         floor: (3,) variances that alignment does not know of.
         interpolation: The variance of an interpolated position.
         parallax_helps: Whether parallax placed the trials better than interpolation did.
+        miss_support: What a match reaches that is a metre or so off and cannot tell.
     """
 
     typical_support: float = 1.0
@@ -39,6 +45,7 @@ class ErrorModel:
     floor: Floats = field(default_factory=lambda: np.zeros(3))
     interpolation: float = 4 * SIDEWAYS_ERROR**2
     parallax_helps: bool = True
+    miss_support: float = 0.0
 
     @classmethod
     def from_trials(cls, trials: Floats) -> ErrorModel:
@@ -54,6 +61,7 @@ class ErrorModel:
             *_inflation_and_floor(trials["error"], claimed),
             interpolation=np.percentile(interpolated, 95) / CHI2_XY + SIDEWAYS_ERROR**2,
             parallax_helps=bool(np.median(refined) <= np.median(interpolated)),
+            miss_support=_miss_support(trials),
         )
 
     def covariance(self, match: Match) -> Floats:
@@ -71,10 +79,19 @@ class ErrorModel:
     def measurement(self, match: Match, parallax: bool) -> tuple[Pose, Floats]:
         """The camera's pose and its (3, 3) covariance."""
         covariance = self.covariance(match)
-        if parallax and self.refines(covariance):
-            return match.pose, covariance
-        variances = self.interpolation, self.interpolation, covariance[2, 2]
-        return match.interpolated, np.diag(variances)
+        pose = match.pose
+        if not (parallax and self.refines(covariance)):
+            pose = match.interpolated
+            covariance = np.diag([self.interpolation, self.interpolation, covariance[2, 2]])
+        return pose, self.at_least_missed(covariance, match)
+
+    def at_least_missed(self, covariance: Floats, match: Match) -> Floats:
+        """Widened to cover a miss. Successive frames miss alike, so no filter averages it out."""
+        if match.support >= WELL_ABOVE * self.miss_support:
+            return covariance
+        miss = np.interp(match.support / self.miss_support, (1, WELL_ABOVE), (NEAR_MISS / 2, 0))
+        lacking = max(miss**2 - position_variance(covariance), 0.0)
+        return covariance + np.diag([lacking, lacking, 0])
 
 
 def position_variance(covariance: Floats) -> float:
@@ -91,6 +108,11 @@ def radius(covariance: Floats) -> float:
 def weakness(support: ArrayLike, typical: float) -> Floats:
     """The factor by which variances grow when less of the view agrees than usual."""
     return typical / np.minimum(np.maximum(support, 0.01), typical)
+
+
+def _miss_support(trials: Floats) -> float:
+    missed = (trials["gap_error"] > TRUSTED_RADIUS) & (trials["gap_error"] < FARTHEST_MISS)
+    return float(np.percentile(trials["gap_support"][missed], 90)) if missed.mean() > OFTEN else 0.0
 
 
 def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Floats]:

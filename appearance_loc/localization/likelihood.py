@@ -48,8 +48,7 @@ class Likelihood:
         rivals = np.where(
             trials["rival_support"] < TWIN * trials["support"], trials["rival_support"], 0
         )
-        misplaced = np.hypot(*trials["error"][:, :2].T) > NEAR_MISS
-        impostors = np.maximum(trials["impostor_support"], misplaced * trials["support"])
+        impostors = trials["impostor_support"]
         bounds = LEAST_LOOK_ALIKE * typical, MOST_LOOK_ALIKE * typical
         look_alike = max(np.clip(np.percentile(rivals, 95), *bounds), np.percentile(impostors, 90))
         return cls(typical, float(np.median(np.maximum(rivals, impostors))), float(look_alike))

@@ -44,7 +44,7 @@ class Localizer:
         self.errors = ErrorModel.from_trials(map.trials)
         self.matcher = Matcher(map, settings, self.likelihood.clear)
         self.camera = LiveCamera(map, camera, self.matcher, self.likelihood)
-        self.verdict = Verdict(map, self.likelihood)
+        self.verdict = Verdict(map, self.likelihood, self.errors)
 
     def locate(self, frame: Frame) -> Estimate:
         """Raises UnreadableImageError for a damaged frame, InputError for another camera's."""

@@ -11,7 +11,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, difference
 from appearance_loc.localization.belief import SURE, Posterior
-from appearance_loc.localization.error_model import TRUSTED_RADIUS, radius
+from appearance_loc.localization.error_model import TRUSTED_RADIUS, ErrorModel, radius
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.track import Track
@@ -32,8 +32,8 @@ class Verdict:
     nowhere: The estimate that says nothing: the middle of the map, give or take all of it.
     """
 
-    def __init__(self, map: Map, likelihood: Likelihood) -> None:
-        self._map, self._likelihood = map, likelihood
+    def __init__(self, map: Map, likelihood: Likelihood, errors: ErrorModel) -> None:
+        self._map, self._likelihood, self._errors = map, likelihood, errors
         positions = map.poses[:, :2]
         anywhere = np.diag([*positions.var(axis=0) + 1.0, math.pi**2 / 3])
         self.nowhere = Estimate(Pose(*positions.mean(axis=0).tolist()), anywhere, Status.LOST, 0.0)
@@ -48,6 +48,8 @@ class Verdict:
             )
         leader, match = posterior.leader, posterior.leader.match
         pose, covariance = to_base(leader)
+        if match:
+            covariance = self._errors.at_least_missed(covariance, match)
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
         placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
         if placed and radius(covariance) <= TRUSTED_RADIUS:

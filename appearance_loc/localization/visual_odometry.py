@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ NEIGHBOURS = 2  # earlier references, which give the latest one its ranges
 ASSUMED_RANGE = 3.0  # metres, until the camera has moved
 RANGE_ERROR = 0.3  # relative, of ranges that so few neighbours gave
 NOISE, BIAS = 0.05, 0.015  # standard errors of a step's length, as shares of it
+SCALE_DRIFT = 0.08  # the bias, where no wheels hold the scale
 UNKNOWN_SCALE = 0.5  # both, before the map or the wheels have given the scale
 LONGEST_SEARCH = 1.0  # metres
 BETTER = 1.2  # times the support at the expected pose, for another one to be preferred
@@ -85,7 +87,9 @@ class VisualOdometry:
         if match.support < self._likelihood.wrong:
             return Link(expected, match.support)
         seen = self._motion(match, scaled, expected.seconds)
-        motion = expected.fused(seen) if expected.measured else seen
+        if not expected.measured:
+            return Link(replace(seen, bias=max(seen.bias, SCALE_DRIFT)), match.support, match)
+        motion = expected.fused(seen)
         persists, self._contradicted = self._contradicted, motion is None
         least = self._likelihood.look_alike if persists else self._likelihood.clear
         if motion is None and match.support < least:

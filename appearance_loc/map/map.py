@@ -33,6 +33,8 @@ TRIAL = np.dtype(
         ("rival", "<i8"),  # the keyframe of the best match with the whole place hidden, or -1
         ("rival_support", "<f8"),
         ("impostor_support", "<f8"),  # of the best match for the frame turned upside down
+        ("gap_error", "<f8"),  # metres, of the best match with a wider stretch hidden
+        ("gap_support", "<f8"),
     ]
 )
 

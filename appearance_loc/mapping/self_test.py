@@ -23,7 +23,7 @@ from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.parallel import Progress, silently
 
 HELD_OUT = 0.25  # metres around the frame: about as far as a robot strays from its path
-WHOLE_PLACE = 3.0  # metres
+GAP, WHOLE_PLACE = 1.0, 3.0  # metres: likewise, as past the end of the map, and far from it
 CLEAR = 0.5  # a support that ends a search, in a map that is not yet calibrated
 FEWEST_TRIALS, TRIAL_EVERY = 120, 20  # the latter in keyframes, for a large map
 LEAST_PLACED = 0.5
@@ -79,6 +79,7 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     elsewhere = matcher.without(map.keyframes_within(truth, WHOLE_PLACE)).matches(live)
     rival = next((each for each in elsewhere if not same_place(each.pose, truth, NEAR_MISS)), None)
     impostors = matcher.matches(_upside_down(live))
+    across = matcher.without(map.keyframes_within(truth, GAP)).matches(live)
     return (
         number,
         difference(truth, best.pose),
@@ -87,6 +88,7 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
         best.support,
         *((rival.reference.keyframe, rival.support) if rival else (-1, 0.0)),
         max((each.support for each in impostors), default=0.0),
+        *((truth.distance_to(across[0].pose), across[0].support) if across else (0.0, 0.0)),
     )
 
 
