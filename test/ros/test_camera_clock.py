@@ -23,7 +23,7 @@ def test_a_lead_is_taken_once_despite_jitter_and_dropped_when_the_clock_is_set()
     assert (clock.lead, steps) == (pytest.approx(2.0), 1)
 
     clock, steps = after([*jittery, *[-0.1] * 5])
-    assert (clock.lead, steps, clock.problem()) == (0, 2, None)
+    assert (clock.lead, steps, clock.problem()) == (0, 2, "")
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_a_lead_is_taken_once_despite_jitter_and_dropped_when_the_clock_is_set()
 )
 def test_the_camera_is_not_blamed(offsets, options):
     clock, steps = after(offsets, **options)
-    assert (steps, clock.problem()) == (0, None)
+    assert (steps, clock.problem()) == (0, "")
 
 
 def test_old_stamps_are_doubted_until_a_change_of_speed_has_tested_them():

@@ -71,7 +71,7 @@ class CameraClock:
         untested = self._ages[-1] > USUAL_LATENCY and not self._tested
         return math.hypot(motion.x, motion.y) if motion and untested else 0.0
 
-    def problem(self) -> str | None:
+    def problem(self) -> str:
         if self.lead:
             return (
                 f"the camera's clock is {self.lead:.1f} s ahead, which is corrected for:"
@@ -83,4 +83,4 @@ class CameraClock:
                 f"images are {age:.1f} s old when they arrive: check the camera's link and its"
                 " clock, or set camera_delay"
             )
-        return None
+        return ""

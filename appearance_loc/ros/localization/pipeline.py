@@ -76,7 +76,7 @@ class Pipeline:
         """Drop all hypotheses. The next frame decides whether map->odom goes on."""
         self._tracker = Tracker(self._localizer) if self._localizer else None
         self._camera_clock.start_over()
-        self.estimate = None
+        self.estimate, self._fault = None, ""
 
     def summary(self, silent: bool = False, camera_problems: Sequence[str] = ()) -> Summary:
         """The last frame's status. That of a `silent` camera no longer holds."""
@@ -87,7 +87,10 @@ class Pipeline:
             found.append(f"no odometry, so there is no map->odom: {self.robot.explain(missing)}")
         if missing := self._mount.missing:
             found.append(f"using the map's camera mount: {self.robot.explain(missing)}")
-        return summary_of(self.estimate, silent, [problem for problem in found if problem])
+        problems = [problem for problem in found if problem]
+        if silent:
+            return summary_of(None, "no images", problems)
+        return summary_of(self.estimate, "unusable image" if self._fault else "", problems)
 
     async def process(self, capture: Capture) -> None:
         started, header = time.monotonic(), capture.header
@@ -152,8 +155,8 @@ class Pipeline:
             self._reject(f"cannot use the images: {error}")
         except Exception as error:  # A robot is better off searching again than without this node.
             self._node.get_logger().error(traceback.format_exc(), throttle_duration_sec=10.0)
-            self._reject(f"internal error: {error!r}")
             self.search_again()
+            self._reject(f"internal error: {error!r}")
         else:
             self._fault = ""
             return estimate if tracker is self._tracker and self.map_to_odom.active else None

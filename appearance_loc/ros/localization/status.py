@@ -23,17 +23,16 @@ LEVELS = {
     Status.LOST: DiagnosticStatus.ERROR,
 }
 KEYS = ("reason", "advice", "time since fix", "distance since fix", "notes")
-NO_IMAGES, UNUSABLE = "no images", "unusable image"
 DEPTH = 10
 TEXT_HEIGHT, ABOVE_FLOOR = 0.5, 1.0  # metres
 ORANGE, RED = ColorRGBA(r=1.0, g=0.5, a=1.0), ColorRGBA(r=1.0, g=0.1, b=0.1, a=1.0)
 
 
-def summary_of(estimate: Estimate | None, silent: bool, problems: Sequence[str]) -> Summary:
-    """`estimate` is that of the last frame, or None if that gave none."""
+def summary_of(estimate: Estimate | None, cause: str, problems: Sequence[str]) -> Summary:
+    """`estimate` is the last frame's. If there is none, `cause` may say why."""
     values: dict[str, float | str] = dict.fromkeys(KEYS, "")
-    if silent or estimate is None:
-        values["reason"] = NO_IMAGES if silent else UNUSABLE
+    if estimate is None:
+        values["reason"] = cause
         return Summary(LEVELS[Status.LOST], Status.LOST.value, problems, values)
     values["notes"] = " ".join(estimate.notes)
     if estimate.since_fix:
