@@ -36,6 +36,19 @@ def turned(degrees):
     return convert
 
 
+def behind_body(share=0.2):
+    """The robot has a wide deck, and a striped tower that hides `share` of the horizon."""
+
+    def convert(picture):
+        (height, width), picture = picture.shape, picture.copy()
+        tower = picture[height // 5 :, width // 8 : width // 8 + round(share * width)]
+        tower[:] = np.where(np.arange(tower.shape[1]) * 16 // width % 2, 180, 60)
+        picture[2 * height // 3 :] = 90
+        return picture
+
+    return convert
+
+
 def strip(top=50, bottom=-20, size=(720, 140), cylindrical=False):
     """An unwrapped strip, with rows even in elevation, or in its tangent."""
     x, y = np.meshgrid(*((np.arange(side) + 0.5) / side for side in size))

@@ -10,6 +10,8 @@ from contextlib import suppress
 import numpy as np
 
 from appearance_loc.camera.calibration import mount_of
+from appearance_loc.camera.camera import Camera
+from appearance_loc.camera.models import Band
 from appearance_loc.camera.unwrap import same_shape
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import ArrayImage, Frame, Image
@@ -28,7 +30,7 @@ from appearance_loc.settings.camera import CameraSettings
 MOST_SHAPES = 4  # of other cameras' pictures that are remembered
 IN_DOUBT = (
     "The camera seems to be another than the map's. No pose is ok until it clearly matches the"
-    " map: drive along the mapped route, or set camera_model, mirrored and upside_down."
+    " map: drive along the mapped route, and check camera_model, mirrored and upside_down."
 )
 
 
@@ -60,11 +62,11 @@ class LiveCamera:
     def notes(self) -> tuple[str, ...]:
         """What was found out about it, as lines for the user. Nothing for the map's camera."""
         study = self._current
-        if study is None or study.is_own:
+        if study is None or study.contest.is_own:
             return ()
-        if study.view is None:
+        if study.contest.view is None:
             return (IN_DOUBT,)
-        camera = study.view.camera
+        camera = study.contest.view.camera
         flips = ["mirrored"] * camera.mirrored + ["upside down"] * camera.upside_down
         which_way = " and ".join(flips) or "upright"
         return (f"{camera.summary()} It is {which_way}, and not the map's camera.",)
@@ -89,8 +91,8 @@ class LiveCamera:
         if study.fault:
             raise UnreadableImageError(study.fault)
         self._prefer(study)
-        if study.view:
-            flips = study.view.camera.mirrored, study.view.camera.upside_down
+        if study.contest.view:
+            flips = study.contest.view.camera.mirrored, study.contest.view.camera.upside_down
             self.reversals += self._flips not in (None, flips)
             self._flips = flips
         return live or self._nowhere
@@ -101,9 +103,9 @@ class LiveCamera:
         for frame in frames:
             with suppress(UnreadableImageError):
                 study, glance = self._recognize(frame.image)
-                if study.is_own and not batches:
+                if study.contest.is_own and not batches:
                     study.look(frame.image, glance)
-                    if study.is_own and study.known:
+                    if study.contest.is_own and study.contest.known:
                         return
                 batches.setdefault(study, []).append(Picture.of(frame.image))
         if batches:
@@ -122,19 +124,21 @@ class LiveCamera:
         return mount
 
     def warm_up(self) -> None:
-        camera = self._map.calibration.camera
-        view = self._own or CameraView(camera, self._map.grid)
-        view.look(ArrayImage(np.zeros(camera.size[::-1], np.uint8)))
+        """Compile the kernels of every kind of camera, and plan the unwrapping of the map's."""
+        grid = self._map.grid
+        panorama = CameraView(Camera(Band((grid.columns, grid.columns // 2))), grid)
+        for view in filter(None, (self._own, panorama)):
+            view.look(ArrayImage(np.zeros(view.camera.size[::-1], np.uint8)))
         lens_alignment.warm_up()
 
     @property
     def _is_own(self) -> bool:
-        return self._current is not None and self._current.is_own
+        return self._current is not None and self._current.contest.is_own
 
     def _prefer(self, study: CameraStudy) -> None:
         """Once frames have been seen through a camera, an odd picture does not unseat it."""
-        if study.view or not self._in_use:
-            self._current, self._in_use = study, study.view is not None
+        if study.contest.view or not self._in_use:
+            self._current, self._in_use = study, study.contest.view is not None
 
     def _recognize(self, image: Image) -> tuple[CameraStudy, Appearance | None]:
         """The study of this kind of picture, and the strip through its likeliest camera."""
@@ -147,7 +151,9 @@ class LiveCamera:
                 continue
             if glance:
                 return study, glance
-        # The circles that a study has found may be wrong, so one of the same shape goes on.
-        if not any(same_shape(image.size, each.size) for each in self._others):
-            self._others.append(CameraStudy(self._search, image.size, None))
-        return next(each for each in self._others if same_shape(image.size, each.size)), None
+        # A study in doubt may have the wrong kind of camera, so it gets every picture of its shape.
+        for study in self._others:
+            if not study.contest.known and same_shape(image.size, study.size):
+                return study, None
+        self._others.append(CameraStudy(self._search, image.size, None))
+        return self._others[-1], None

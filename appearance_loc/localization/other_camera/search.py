@@ -29,12 +29,12 @@ class CameraSearch:
     def __init__(
         self, map: Map, settings: CameraSettings, matcher: Matcher, likelihood: Likelihood
     ) -> None:
-        self._settings, self._unknowns = settings, Unknowns(settings, map.calibration.camera)
+        self.settings, self._unknowns = settings, Unknowns(settings, map.calibration.camera)
         self._grid, self._matcher, self.likelihood = map.grid, matcher, likelihood
 
     def search(self, pictures: Sequence[Picture], size: tuple[int, int]) -> Trial:
         """The best camera for pictures that were `size`. Raises InputError if they show none."""
-        settings = replace(self._settings, image_size=self._settings.image_size or size)
+        settings = replace(self.settings, image_size=self.settings.image_size or size)
         detected = detect_camera([each.image for each in pictures], settings)
         few = pictures[:: max(len(pictures) // RANKED_ON, 1)][:RANKED_ON]
         small = [self._small(each) for each in few]
@@ -61,18 +61,15 @@ class CameraSearch:
                 return max(trial, before, key=lambda each: each.mean_support(pictures))
         return trial
 
-    def mirror_image(self, trial: Trial) -> Trial | None:
-        """None if the settings say which way round the picture is."""
+    def mirror_image(self, trial: Trial) -> Trial:
         camera = trial.view.camera
-        if self._settings.mirrored is not None:
-            return None
         return self._trial_of(replace(camera, mirrored=not camera.mirrored))
 
     def trial(self, view: CameraView) -> Trial:
         return Trial(view, self._matcher)
 
     def _trial_of(self, camera: Camera) -> Trial:
-        return self.trial(CameraView(camera, self._grid, self._settings.mask_file))
+        return self.trial(CameraView(camera, self._grid, self.settings.mask_file))
 
     def _likeness(self, camera: Camera, small: Sequence[Bytes]) -> float:
         preview, index = Preview(camera, self._grid), self._matcher.index

@@ -12,6 +12,7 @@ import numpy as np
 from appearance_loc.calibration.thumbnails import thumbnail
 from appearance_loc.errors import InputError
 from appearance_loc.frames import ArrayImage, Image
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.belief import MOST_CREDIT
 from appearance_loc.localization.error_model import NEAR_MISS
 from appearance_loc.localization.likelihood import Likelihood
@@ -55,30 +56,23 @@ class Trial:
         return float(np.mean([self.support(each) for each in pictures]))
 
 
-def places(trials: Sequence[Trial], pictures: Sequence[Picture], least: float) -> list[Picture]:
-    """The best picture of each place that any trial sees with over `least` support. Best first."""
-    found = [(match, each) for each in pictures for one in trials if (match := one.match(each))]
-    best: dict[Picture, Match] = {}
-    for match, picture in sorted(found, key=lambda pair: -pair[0].support):
-        best.setdefault(picture, match)
-    kept: list[Picture] = []
-    for picture, match in best.items():
-        apart = all(match.pose.distance_to(best[each].pose) > NEAR_MISS for each in kept)
-        if match.support > least and apart:
-            kept.append(picture)
-    return kept
-
-
-def log_odds(
+def evidence(
     trial: Trial, rival: Trial | None, pictures: Sequence[Picture], likelihood: Likelihood
-) -> float:
+) -> dict[Picture, float]:
     """Nats for `trial`'s camera over `rival`'s, or else over one that matches nothing.
 
-    Each place counts once, and only so far: an unmapped place may be a mapped one's mirror image.
+    Each place that either camera sees has its most telling picture, and the most telling come
+    first. A place counts only so far, since an unmapped one may be a mapped one's mirror image.
     """
-    total = 0.0
-    for picture in places([trial, rival or trial], pictures, likelihood.look_alike):
-        against = likelihood.log_ratio(rival.support(picture)) if rival else 0.0
-        nats = likelihood.log_ratio(trial.support(picture)) - against
-        total += min(max(nats, -MOST_CREDIT), MOST_CREDIT)
-    return total
+    seen: list[tuple[float, Picture, Pose]] = []
+    for picture in pictures:
+        matches = trial.match(picture), rival.match(picture) if rival else None
+        own, theirs = (likelihood.as_if_mapped(each) if each else 0.0 for each in matches)
+        if (match := matches[theirs > own]) and max(own, theirs) > likelihood.look_alike:
+            nats = likelihood.log_ratio(own) - likelihood.log_ratio(theirs)
+            seen.append((min(max(nats, -MOST_CREDIT), MOST_CREDIT), picture, match.pose))
+    places: list[tuple[float, Picture, Pose]] = []
+    for nats, picture, pose in sorted(seen, key=lambda each: -abs(each[0])):
+        if all(pose.distance_to(other) > NEAR_MISS for _, _, other in places):
+            places.append((nats, picture, pose))
+    return {picture: nats for nats, picture, _ in places}
