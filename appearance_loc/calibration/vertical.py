@@ -39,7 +39,8 @@ CORRELATED_STEPS = 4  # that count as one, since chained rotations share their e
 SIGNIFICANT, MAX_STANDARD_ERROR = 4.0, math.radians(5)
 # Below this, levelling gains less than its slower unwrapping costs.
 SMALLEST_TILT = math.radians(1)
-# Elevations that the drive had to fit are loose enough to bend the axis by a few degrees.
+# Elevations that the drive had to fit are loose enough to bend the axis by a few degrees, and
+# to double its error.
 SMALLEST_FITTED_TILT = math.radians(5)
 # Tilted further, a mirror, a single fisheye or a strip no longer sees all around.
 MAX_PARTIAL_TILT = math.radians(25)
@@ -63,8 +64,9 @@ def levelled(
         return Finding(camera, _note(camera) if camera.tilt else note, bool(camera.tilt))
     axis, error = found
     exact = sees_whole_sphere(camera) or settings.calibration_file
-    smallest = SMALLEST_TILT if exact else SMALLEST_FITTED_TILT
-    if camera.tilt or math.acos(min(axis[2], 1.0)) > max(smallest, SIGNIFICANT * error):
+    chance = SIGNIFICANT * error
+    smallest = max(SMALLEST_TILT, chance) if exact else SMALLEST_FITTED_TILT + 2 * chance
+    if camera.tilt or math.acos(min(axis[2], 1.0)) > smallest:
         x, y, z = (camera.axes @ axis).tolist()
         camera = replace(camera, up=(x, y, z))
     _check_sees_all_around(camera)

@@ -44,6 +44,7 @@ class CrossCheck:
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
         self._fault: Reason | None = None
         self._in_step, self._gap = True, 0.0
+        self._straight = False  # The camera was last seen to travel the way that it should.
         self._turn_known = False  # Driving has shown it, and nothing has knocked the camera since.
         self._proven, self._suspicion = 0.0, 0.0  # metres
         self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
@@ -106,9 +107,13 @@ class CrossCheck:
                 self._reckoned = estimate.pose
             return estimate
         pose, doubt = estimate.pose, np.diag([self._gap, self._gap, 0]) ** 2 / 2
+        timely = self._delays.confirms(self.rig.delay)
+        # A turned camera travels askew. One that only turns at the wrong moments may be late.
+        if fault is Reason.TURNED and self._straight and not timely:
+            fault = Reason.LATE
         if fault is not Reason.FROZEN and self._delays.explains:
             fault = Reason.LATE
-        if self._reckoned is None or not self._turn_known:
+        if self._reckoned is None or fault is Reason.LATE or not timely:
             doubt = doubt + DOUBT
         if self._reckoned and fault is Reason.TURNED:
             pose = pose._replace(yaw=self._reckoned.yaw)
@@ -120,7 +125,8 @@ class CrossCheck:
 
     def _judge(self, stretch: Stretch) -> None:
         fault, self._gap = stretch.fault(self.rig.turn), stretch.gap
-        step = abs(stretch.seen[-2])
+        step, skew = abs(stretch.seen[-2]), wrap_angle(stretch.mount_turn - self.rig.turn)
+        self._straight = stretch.driven >= PROOF[Reason.TURNED] and abs(skew) < COURSE_SLACK
         self._proven = 0.0 if fault else self._proven + step
         if fault and self._wheels.stamps_stuck:
             self._fault = Reason.LATE
@@ -137,10 +143,9 @@ class CrossCheck:
             self._fault = None
 
     def _is_gone(self, fault: Reason, stretch: Stretch) -> bool:
-        if stretch.driven < PROOF[fault]:
-            return False
-        askew = abs(wrap_angle(stretch.mount_turn - self.rig.turn)) > COURSE_SLACK
-        return fault is not Reason.TURNED or (self._proven >= self._suspicion and not askew)
+        if fault is Reason.TURNED:
+            return self._straight and self._proven >= self._suspicion
+        return stretch.driven >= PROOF[fault]
 
     def _measure_turn(self, stretch: Stretch) -> None:
         """Take the turn that explains a fault, and from then on keep averaging it.

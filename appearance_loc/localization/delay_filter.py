@@ -31,6 +31,11 @@ class DelayFilter:
         # Running means of: the cost, the skew times the turn, and the turn squared.
         self._recent = np.zeros((3, len(DELAYS)))
 
+    def confirms(self, delay: float) -> bool:
+        """Whether bends or changes of speed have spoken against all others."""
+        left = DELAYS[self._costs < (PRIOR_COST + MOST_COST) / 2]
+        return bool(np.all(np.abs(left - delay) < WIDEST))
+
     def update(self, camera: Trail, wheels: Trail, rig: Rig, noise: float) -> float | None:
         """The delay to use, or None while the rig's is ruled out and no other one is settled."""
         # A late camera is held against what the wheels told earlier, and an early one vice versa.

@@ -15,6 +15,7 @@ from appearance_loc.localization.match import Match
 NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing about precision
 # Alignment's own covariance is up to this much too small. Errors beyond lie in the map's poses.
 MOST_INFLATION = 10.0
+SHARED_POSE_ERROR = 1.4  # a trial shares some of those with its keyframe, and so shows too little
 # The self-test stays on the path, so it cannot measure these two standard errors.
 RANGE_ERROR = 0.006  # of the offset from the keyframe
 SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
@@ -111,8 +112,10 @@ def weakness(support: ArrayLike, typical: float) -> Floats:
 
 
 def _miss_support(trials: Floats) -> float:
-    missed = (trials["gap_error"] > TRUSTED_RADIUS) & (trials["gap_error"] < FARTHEST_MISS)
-    return float(np.percentile(trials["gap_support"][missed], 90)) if missed.mean() > OFTEN else 0.0
+    errors, supports = trials["gap_error"], trials["gap_support"]
+    missed = supports[(errors > TRUSTED_RADIUS) & (errors < FARTHEST_MISS)]
+    often = len(missed) > OFTEN * np.count_nonzero(supports)
+    return float(np.percentile(missed, 90)) if often else 0.0
 
 
 def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Floats]:
@@ -123,5 +126,5 @@ def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Float
     squares = np.column_stack([np.sum(xy**2, axis=1), errors[:, 2] ** 2])
     needed, variance = np.percentile([surprises, squares], 95, axis=1) / (CHI2_XY, CHI2_YAW)
     inflation = needed.clip(1, MOST_INFLATION)
-    floor = variance * np.maximum(1 - inflation / np.maximum(needed, 1), 0)
+    floor = SHARED_POSE_ERROR * variance * np.maximum(1 - inflation / np.maximum(needed, 1), 0)
     return inflation[[0, 0, 1]], floor[[0, 0, 1]]

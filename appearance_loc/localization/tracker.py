@@ -135,7 +135,7 @@ class Tracker:
         """At once where a search could change the verdict, and now and then where it may."""
         self._until_search -= 1
         tracks = self._belief.tracks
-        if len(tracks) != 1 or not tracks[0].vouched_for:
+        if len(tracks) != 1 or not (tracks[0].vouched_for and tracks[0].supports):
             return True
         if tracks[0].support > max(self._likelihood.convincing, AS_USUAL * tracks[0].usual_support):
             return self._belief.broken and not self._belief.settled

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from appearance_loc.arrays import Floats
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.rig import Rig
@@ -19,6 +20,8 @@ YAW_DRIFT_PER_METRE = 0.5  # radians, times odometry_drift
 BIAS_SHARE = 0.3  # of odometry_drift, that stays the same from step to step
 CREEP = 0.005  # metres and radians per root second, even while standing still
 RESET_SPEED = 3.0  # times max_speed; a faster step means that the odometry was reset
+TOP_ACCELERATIONS = np.array([3.0, 3.0, 8.0])  # m/s^2 and rad/s^2
+STEP_SLACK = 0.1  # metres and radians, for stamps that jitter
 LONGEST_STEP = 100.0  # metres
 
 
@@ -36,6 +39,7 @@ class Wheels:
         self._settings = settings
         self._stamp: float | None = None
         self._odometry: Pose | None = None
+        self._velocity: Floats | None = None
         self.base_step: Pose | None = None
 
     def advance(self, frame: Frame, mount: Pose, rig: Rig) -> Motion:
@@ -52,8 +56,19 @@ class Wheels:
         distance, drift = math.hypot(step.x, step.y), self._settings.odometry_drift
         turn = abs(step.yaw) + YAW_DRIFT_PER_METRE * distance
         variances = (drift * np.array([distance, distance, turn])) ** 2 + CREEP**2 * seconds
+        variances += self._jump(step, seconds) ** 2
         turned = Pose(yaw=-rig.turn).compose(step).compose(Pose(yaw=rig.turn))
         return Motion(turned, variances, BIAS_SHARE * drift, seconds)
+
+    def _jump(self, step: Pose, seconds: float) -> Floats:
+        """(3,) how much of the step no robot could have driven, as after a small reset."""
+        before, self._velocity = self._velocity, np.divide(step, seconds)
+        if before is None:
+            return np.zeros(3)
+        possible = TOP_ACCELERATIONS * seconds**2 + STEP_SLACK
+        x, y, turn = np.abs(step - before * seconds)
+        sizes = np.array([math.hypot(x, y), math.hypot(x, y), turn])
+        return np.where(sizes > possible, sizes, 0.0)
 
     def _seconds_to(self, stamp: float | None) -> float:
         before, self._stamp = self._stamp, stamp

@@ -1,7 +1,9 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
-from appearance_loc.localization.error_model import ErrorModel
+from appearance_loc.localization.error_model import ErrorModel, radius
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.map.map import TRIAL
 
@@ -21,7 +23,7 @@ def trials(error=2 * CLAIMED):
 def test_the_calibrated_variance_is_that_of_the_errors(error):
     model = ErrorModel.from_trials(trials(error))
     variances = model.inflation * CLAIMED**2 + model.floor
-    assert variances == pytest.approx(error**2, rel=0.15)
+    assert np.all((variances > 0.85 * error**2) & (variances < 1.6 * error**2))
 
 
 def test_twins_and_a_few_symmetric_places_do_not_spoil_the_rest_of_the_map():
@@ -31,6 +33,25 @@ def test_twins_and_a_few_symmetric_places_do_not_spoil_the_rest_of_the_map():
     rows["impostor_support"][::50] = 0.8
     assert Likelihood.from_trials(rows).convincing < 0.3
     assert not ErrorModel.from_trials(rows).floor.any()
+
+
+def test_weak_matches_are_doubted_only_where_a_gap_in_the_map_cannot_be_bridged():
+    rows, weak, strong = trials(), SimpleNamespace(support=0.3), SimpleNamespace(support=0.8)
+    rows["gap_support"], rows["gap_error"] = 0.3, 0.02
+    tight = CLAIMED**2 * np.eye(3)
+    assert radius(ErrorModel.from_trials(rows).at_least_missed(tight, weak)) < 0.01
+    rows["gap_error"][::2] = 0.9
+    assert radius(ErrorModel.from_trials(rows).at_least_missed(tight, weak)) > 1
+    assert radius(ErrorModel.from_trials(rows).at_least_missed(tight, strong)) < 0.01
+
+
+def test_other_lamps_and_an_offset_lower_the_bar_but_do_not_add_up():
+    def lifted(light, offset):
+        match = SimpleNamespace(support=0.2, change_of_light=light, offset=offset)
+        return Likelihood.from_trials(trials()).as_if_mapped(match)
+
+    assert lifted(0.02, 0.3) == 0.2
+    assert 0.24 < lifted(0.3, 0.3) == lifted(0.02, 2.0) == lifted(0.3, 2.0) < 0.3
 
 
 def test_look_alikes_raise_the_bar():

@@ -140,3 +140,15 @@ def test_no_seam_shows_between_regions():
     estimates = [localizer.locate(frame) for frame in frames]
     assert set(statuses(estimates)) == {"ok"}
     assert errors(frames, estimates).max() < 0.03
+
+
+@pytest.mark.parametrize(
+    ("scale", "every", "cause"), [(1000, 1, "give x and y in metres"), (1, 16, "record a frame")]
+)
+def test_a_map_that_cannot_place_its_own_frames_is_refused_with_the_cause(scale, every, cause):
+    frames = [
+        replace(frame, pose=Pose(scale * frame.pose.x, scale * frame.pose.y, frame.pose.yaw))
+        for frame in tour_frames()[::every][:20]
+    ]
+    with pytest.raises(InputError, match=f"placed only .* apart; {cause}"):
+        mapped(frames)
