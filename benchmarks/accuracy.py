@@ -3,19 +3,43 @@
 All settings are the defaults. Exits with 1 if a target is missed.
 """
 
+from dataclasses import replace
+
 import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from appearance_loc.evaluation.metrics import CLOSE, WRONG, measure
-from appearance_loc.localization.estimate import Status
+from appearance_loc.mapping.builder import build_map
 from benchmarks import scenarios
 from benchmarks.baselines import ExhaustiveMatcher, OrbMatcher, PlainPca
-from benchmarks.datasets import frames_of, map_of, recording, single, skip_without_data, tracked
+from benchmarks.datasets import (
+    DEFAULTS,
+    frames_of,
+    map_of,
+    recording,
+    single,
+    skip_without_data,
+    tracked,
+)
 from benchmarks.targets import Targets, print_header, print_row
 
 OTHER = {"house": "warehouse", "warehouse": "house"}
+HOSPITAL = "repeat-day", "repeat-wide", "repeat-changed", "other-robot", "stray"
 CROWD_TARGET = {"house": 0.6, "warehouse": 0.85}
+TRACKED_OK = {
+    "house day": 0.98,
+    "warehouse day": 0.98,
+    "hospital day": 0.98,
+    "hospital wide": 0.95,
+    "hospital other-robot": 0.95,
+    "hospital changed": 0.9,
+    "house crowd": 0.75,
+    "warehouse crowd": 0.75,
+}
+FEWEST_FOR_ELLIPSE = 50  # ok poses
+SWITCH_ON_EVERY, SWITCHED_ON = 8, 30  # frames
+PARTS = 0.25, 0.4, 0.6, 0.8  # of the real drive
 SETTLING, KIDNAPPINGS, AROUND_KIDNAPPING = 20, 6, 20  # frames; times; frames
 
 
@@ -28,6 +52,9 @@ def queries():
                 f"{building}/tour",
                 frames_of(f"{building}/repeat-{light}"),
             )
+    for run in HOSPITAL:
+        name = f"hospital {run.removeprefix('repeat-')}"
+        runs[name] = "hospital/tour", frames_of(f"hospital/{run}")
     for light in ("day", "evening"):
         runs[f"grid {light}"] = "house/grid", frames_of(f"house/grid-{light}")
     for share in (0.5, 0.7):
@@ -68,15 +95,44 @@ def check_single_frames(check, results):
         check(f"{building} day and evening, the lower share ok", min(day.ok, evening.ok), least=0.9)
 
 
+def check_hospital(check, singly, tracks):
+    check("hospital day, median", singly["hospital day"].position_m.median, most=0.006)
+    check("hospital wide, median", singly["hospital wide"].position_m.median, most=0.012)
+    check("hospital wide, within 0.25 m", singly["hospital wide"].within_25cm, least=0.99)
+    check("hospital changed, within 0.25 m", singly["hospital changed"].within_25cm, least=0.97)
+    check("other robot, median", tracks["hospital other-robot"].position_m.median, most=0.01)
+    check("stray, tracked, within 0.5 m", tracks["hospital stray"].within_50cm, least=0.95)
+
+
+def check_without_parallax(check, runs):
+    settings = replace(DEFAULTS.localization, parallax=False)
+    for building in (*OTHER, "hospital"):
+        tour, frames = runs[f"{building} day"]
+        median = single(map_of(tour), frames, settings).position_m.median
+        check(f"{building} day without parallax, median", median, most=0.08)
+
+
+def wrongly_ok(*results):
+    return sum(round((each.wrongly_ok or 0) * each.ok * each.evaluated) for each in results)
+
+
 def check_ok_poses(check, title, results):
-    for building in OTHER:
-        runs = [each for name, each in results.items() if name.startswith(building)]
-        counts = [each.ok * each.evaluated for each in runs]
-        wrong, covered = np.average(
-            [(each.wrongly_ok or 0, each.ellipse_coverage or 0) for each in runs], 0, counts
-        )
-        check(f"{building}, {title}, wrongly ok", wrong, most=0.005)
-        check(f"{building}, {title}, in the 95% ellipse", covered, least=0.85, most=0.99)
+    check(f"{title}, wrongly ok", wrongly_ok(*results.values()), most=0)
+    for name, each in results.items():
+        if each.ok * each.evaluated >= FEWEST_FOR_ELLIPSE:
+            check(f"{name}, {title}, in ellipse", each.ellipse_coverage, least=0.9, most=0.99)
+
+
+def check_off_the_map(check):
+    map, stray = map_of("hospital/tour"), frames_of("hospital/stray")
+    starts = range(0, len(stray), SWITCH_ON_EVERY)
+    results = [measure(tracked(map, stray[start : start + SWITCHED_ON])) for start in starts]
+    check("switched on along stray, wrongly ok", wrongly_ok(*results), most=0)
+    teach, repeat, results = frames_of("sussex/teach"), frames_of("sussex/repeat"), []
+    for part in PARTS:
+        map = build_map([scenarios.Clip(teach[: round(part * len(teach))])], DEFAULTS)
+        results += [single(map, repeat), measure(tracked(map, repeat))]
+    check("partial maps of sussex, wrongly ok", wrongly_ok(*results), most=0)
 
 
 def check_crowd(check, building):
@@ -97,16 +153,16 @@ def kidnappings(building, run):
     for before, after in zip(pieces, pieces[2:] + pieces[:2], strict=True):
         outcome = tracked(map_of(f"{building}/tour"), scenarios.kidnapped(before, after))
         astray = np.flatnonzero(outcome.errors[len(before) :] > CLOSE)
-        wrong = outcome.having(Status.OK) & (outcome.errors > WRONG)
-        yield int(astray.max(initial=-1)) + 2, int(wrong.sum())
+        yield int(astray.max(initial=-1)) + 2, wrongly_ok(measure(outcome))
 
 
 def check_kidnappings(check, building):
-    day, evening, crowd = (list(kidnappings(building, run)) for run in ("day", "evening", "crowd"))
-    slowest, wrong = np.max(day + evening, axis=0)
+    lights, hard = (("day", "evening"), "crowd") if building in OTHER else (("day",), "changed")
+    slowest, wrong = np.max([each for run in lights for each in kidnappings(building, run)], axis=0)
     check(f"{building}, frames to recover from the worst kidnapping", slowest, most=5)
-    check(f"{building}, most wrong ok poses in one kidnapping", wrong, most=1)
-    print(f"         in the crowd, frames and wrong ok poses: {crowd}")
+    frames, more = zip(*kidnappings(building, hard), strict=True)
+    print(f"         in repeat-{hard}: {frames}")
+    check(f"{building}, most wrong ok poses in one kidnapping", max(wrong, *more), most=0)
 
 
 def check_strangers(check, building):
@@ -147,8 +203,14 @@ def main(baselines):
     print_metrics("Tracked", tracks)
     print()
     check_single_frames(targets.check, singly)
+    check_hospital(targets.check, singly, tracks)
+    check_without_parallax(targets.check, runs)
+    for name, least in TRACKED_OK.items():
+        targets.check(f"{name}, tracked, ok", tracks[name].ok, least=least)
     check_ok_poses(targets.check, "single frames", singly)
     check_ok_poses(targets.check, "tracked", tracks)
+    check_off_the_map(targets.check)
+    check_kidnappings(targets.check, "hospital")
     for building in OTHER:
         for check in (check_crowd, check_kidnappings, check_strangers):
             check(targets.check, building)

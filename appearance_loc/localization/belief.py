@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.support import Support
@@ -24,7 +23,7 @@ NO_JUMP = -20.0  # that it left a confirmed track, although the images ran on un
 # That it did, where a frame fits the last one only as a look-alike would, and where it does not at
 # all. The latter rises by one for each second that the images stay broken.
 WEAK_LINK, BROKEN_LINK = -8.0, -5.5
-ASTRAY = 2.0  # metres; a track whose ellipse is larger says no more than "nowhere" does
+CHI2_POSE = 7.81  # at 95%, of x, y and yaw
 
 # Evidence.
 MOST_CREDIT = 9.0  # an unmapped place may be an exact copy, however long it goes on matching
@@ -83,9 +82,7 @@ class Belief:
         else:
             jump = min(BROKEN_LINK + self._seconds_broken, 0.0)
             self._seconds_broken += seconds
-        for track in self.tracks:
-            astray = track.supports and radius(track.covariance) > ASTRAY
-            self._nowhere = max(self._nowhere, track.log_weight + (0.0 if astray else jump))
+        self._nowhere = max([self._nowhere, *(each.log_weight + jump for each in self.tracks)])
 
     def add_match(self, measurement: Measurement) -> None:
         self.tracks.append(Track.starting_at(measurement, self._nowhere + NEW_PLACE))
@@ -103,8 +100,9 @@ class Belief:
         matches = [*found, *(track.match for track in self.tracks if track.match)]
         best = max(matches, key=lambda match: match.support, default=None)
         share, weighed = min(metres / INDEPENDENT, 1.0), []
-        for track in self.tracks:
-            credit, penalty = self._credit(track), self._penalty(track, best)
+        for track in map(self._sponsored, self.tracks):
+            penalty = self._penalty(track, best)
+            credit = self._credit(track, outshone=penalty < -SURE)
             log_weight = track.log_weight + share * (credit + penalty)
             inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
             weighed.append((track.log_weight + credit + penalty, inherited))
@@ -123,18 +121,32 @@ class Belief:
         rivals = tuple(track for weight, track in others if weight > top - SURE)
         return Posterior(leader, log_odds, rivals, self._penalty(leader, best) < -SURE)
 
-    def _credit(self, track: Track) -> float:
+    def _sponsored(self, track: Track) -> Track:
+        """Within the ellipse of a track that is astray, a place is as likely as after a start."""
+        weights = [track.log_weight]
+        for sponsor in self.tracks:
+            if sponsor.astray and track.match:
+                outside = max(sponsor.surprise(track.pose, track.covariance) - CHI2_POSE, 0) / 2
+                weights.append(sponsor.log_weight + NEW_PLACE + track.credit - outside)
+        return replace(track, log_weight=max(weights))
+
+    def _credit(self, track: Track, outshone: bool) -> float:
         """For matching better than an unmapped look-alike would."""
         if track.match is None:
             return 0.0
         support = self._likelihood.as_if_mapped(track.match)
-        if len(track.supports) >= POOLED_FRAMES and support < self._likelihood.clear:
+        if (
+            len(track.supports) >= POOLED_FRAMES
+            and support < self._likelihood.clear
+            and not outshone
+        ):
             support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)
         return min(self._likelihood.log_ratio(support), MOST_CREDIT - track.credit)
 
     def _penalty(self, track: Track, best: Match | None) -> float:
         """For matching worse than this frame's light and crowd allow, as `best` shows them."""
-        if track.match is None and track.supports and not self._map.covers(track.pose):
+        unseen = track.match is None and track.supports
+        if track.astray or (unseen and not self._map.covers(track.pose)):
             return 0.0
         if best is None:
             return NO_MATCH
@@ -154,6 +166,6 @@ def _distinct(weighed: list[tuple[float, Track]]) -> list[tuple[float, Track]]:
     """The heaviest track of each place, heaviest first."""
     kept: list[tuple[float, Track]] = []
     for weight, track in sorted(weighed, key=lambda each: (-each[0], -each[1].support)):
-        if not any(same_place(track.pose, other.pose) for _, other in kept):
+        if not any(same_place(track.pose, other.pose) and not other.astray for _, other in kept):
             kept.append((weight, track))
     return kept

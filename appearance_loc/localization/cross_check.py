@@ -143,9 +143,13 @@ class CrossCheck:
             self._fault = None
 
     def _is_gone(self, fault: Reason, stretch: Stretch) -> bool:
-        if fault is Reason.TURNED:
-            return self._straight and self._proven >= self._suspicion
-        return stretch.driven >= PROOF[fault]
+        if stretch.driven < PROOF[fault]:
+            return False
+        if fault is Reason.TURNED and not (self._straight and self._proven >= self._suspicion):
+            return False
+        # The turns of a late camera agree by chance for a moment.
+        lasts = self._proven > LENGTH or stretch.at_rest or self._delays.confirms(self.rig.delay)
+        return lasts or fault is Reason.FROZEN
 
     def _measure_turn(self, stretch: Stretch) -> None:
         """Take the turn that explains a fault, and from then on keep averaging it.

@@ -15,6 +15,8 @@ from appearance_loc.localization.match import Match
 NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing about precision
 # Alignment's own covariance is up to this much too small. Errors beyond lie in the map's poses.
 MOST_INFLATION = 10.0
+USUAL_INFLATION = 4.5  # A hundred trials give a noisy percentile, so it is drawn halfway to this.
+WEAKNESS_POWER = 1.25  # Above one, since the pixels that still agree are pulled aside too.
 SHARED_POSE_ERROR = 1.4  # a trial shares some of those with its keyframe, and so shows too little
 # The self-test stays on the path, so it cannot measure these two standard errors.
 RANGE_ERROR = 0.006  # of the offset from the keyframe
@@ -22,8 +24,8 @@ SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
 TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
 # Where all is far away, as outdoors, a frame from past the map's end still matches its last
 # keyframe, and only the weak support shows the error. A map is of that kind if this share of its
-# trials missed across a gap, by no more than so many metres.
-OFTEN, FARTHEST_MISS = 0.25, 3.0
+# trials missed across a gap, by at most so many metres, with this share of the typical support.
+OFTEN, FARTHEST_MISS, PLAUSIBLE_MISS = 0.25, 3.0, 0.25
 WELL_ABOVE = 1.8  # times the support of such misses
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
 
@@ -62,7 +64,7 @@ class ErrorModel:
             *_inflation_and_floor(trials["error"], claimed),
             interpolation=np.percentile(interpolated, 95) / CHI2_XY + SIDEWAYS_ERROR**2,
             parallax_helps=bool(np.median(refined) <= np.median(interpolated)),
-            miss_support=_miss_support(trials),
+            miss_support=_miss_support(trials, typical),
         )
 
     def covariance(self, match: Match) -> Floats:
@@ -84,14 +86,17 @@ class ErrorModel:
         if not (parallax and self.refines(covariance)):
             pose = match.interpolated
             covariance = np.diag([self.interpolation, self.interpolation, covariance[2, 2]])
-        return pose, self.at_least_missed(covariance, match)
+        return pose, self.at_least_shared(covariance, match)
 
-    def at_least_missed(self, covariance: Floats, match: Match) -> Floats:
-        """Widened to cover a miss. Successive frames miss alike, so no filter averages it out."""
-        if match.support >= WELL_ABOVE * self.miss_support:
-            return covariance
-        miss = np.interp(match.support / self.miss_support, (1, WELL_ABOVE), (NEAR_MISS / 2, 0))
-        lacking = max(miss**2 - position_variance(covariance), 0.0)
+    def at_least_shared(self, covariance: Floats, match: Match) -> Floats:
+        """Widened to the errors that successive frames share, which no filter averages out.
+
+        Those are the errors of the map's poses, and a miss.
+        """
+        miss = 0.0
+        if match.support < WELL_ABOVE * self.miss_support:
+            miss = np.interp(match.support / self.miss_support, (1, WELL_ABOVE), (NEAR_MISS / 2, 0))
+        lacking = max(max(miss**2, self.floor[0]) - position_variance(covariance), 0.0)
         return covariance + np.diag([lacking, lacking, 0])
 
 
@@ -108,13 +113,13 @@ def radius(covariance: Floats) -> float:
 
 def weakness(support: ArrayLike, typical: float) -> Floats:
     """The factor by which variances grow when less of the view agrees than usual."""
-    return typical / np.minimum(np.maximum(support, 0.01), typical)
+    return (typical / np.minimum(np.maximum(support, 0.01), typical)) ** WEAKNESS_POWER
 
 
-def _miss_support(trials: Floats) -> float:
+def _miss_support(trials: Floats, typical: float) -> float:
     errors, supports = trials["gap_error"], trials["gap_support"]
     missed = supports[(errors > TRUSTED_RADIUS) & (errors < FARTHEST_MISS)]
-    often = len(missed) > OFTEN * np.count_nonzero(supports)
+    often = np.count_nonzero(missed > PLAUSIBLE_MISS * typical) > OFTEN * np.count_nonzero(supports)
     return float(np.percentile(missed, 90)) if often else 0.0
 
 
@@ -127,4 +132,4 @@ def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Float
     needed, variance = np.percentile([surprises, squares], 95, axis=1) / (CHI2_XY, CHI2_YAW)
     inflation = needed.clip(1, MOST_INFLATION)
     floor = SHARED_POSE_ERROR * variance * np.maximum(1 - inflation / np.maximum(needed, 1), 0)
-    return inflation[[0, 0, 1]], floor[[0, 0, 1]]
+    return np.sqrt(USUAL_INFLATION * inflation)[[0, 0, 1]], floor[[0, 0, 1]]

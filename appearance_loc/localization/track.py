@@ -11,7 +11,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, Pose3D, difference, lever_arm_jacobian, wrap_angle
 from appearance_loc.localization.candidates import Window
-from appearance_loc.localization.error_model import position_variance
+from appearance_loc.localization.error_model import position_variance, radius
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.support import Support
 
@@ -20,6 +20,7 @@ SLACK = np.diag([0.03, 0.03, math.radians(1)]) ** 2  # wheel slip and timing, fo
 WINDOW_SIGMAS = 3.0
 SHARED_ERROR = 0.5  # the correlation of successive measurements
 HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
+ASTRAY = 2.0  # metres; an ellipse that is larger may hold a look-alike of the true place
 MEMORY = 10  # frames
 TINY = 1e-18
 
@@ -97,6 +98,16 @@ class Track:
     def usual_support(self) -> float:
         return sum(each.score for each in self.supports) / max(len(self.supports), 1)
 
+    @property
+    def astray(self) -> bool:
+        """Whether it was confirmed, but has gone unseen for too far to vouch for a match."""
+        return self.vouched_for and bool(self.supports) and radius(self.covariance) > ASTRAY
+
+    def surprise(self, pose: Pose, covariance: Floats) -> float:
+        """The squared Mahalanobis distance of a pose with that (3, 3) covariance."""
+        gap = difference(self.pose, pose)
+        return float(gap @ np.linalg.solve(self.covariance + covariance + SLACK, gap))
+
     def predicted(self, motion: Motion) -> Track:
         moved, unseen = self.pose.compose(motion.step), self.metres_unseen + motion.distance
         lever = lever_arm_jacobian(self.pose, moved)
@@ -124,10 +135,10 @@ class Track:
         `sway` is the standard error, in metres, that the prediction has from a tilting mast.
         """
         match, pose, noise = measurement
-        prior = self.covariance + np.diag([sway**2, sway**2, 0])
-        innovation = difference(self.pose, pose)
-        if not innovation @ np.linalg.solve(prior + noise + SLACK, innovation) < GATE:
+        swayed = np.diag([sway**2, sway**2, 0])
+        if not self.surprise(pose, noise + swayed) < GATE:
             return None
+        prior, innovation = self.covariance + swayed, difference(self.pose, pose)
         gain = np.linalg.solve(prior + noise, prior).T
         x, y, yaw = (self.pose + gain @ innovation).tolist()
         rest = np.eye(3) - gain

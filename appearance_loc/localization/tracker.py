@@ -108,7 +108,7 @@ class Tracker:
         if tried and (corrected := self._corrected(track, tried)):
             return corrected
         window = track.window(self._visual.camera)
-        if self._localizer.map.covers(track.pose, window.reach):
+        if not track.astray and self._localizer.map.covers(track.pose, window.reach):
             enough = max(AS_USUAL * track.usual_support, self._likelihood.chance)
             for match in self._localizer.follow(live, window, enough):
                 if corrected := self._corrected(track, match):
@@ -117,6 +117,8 @@ class Tracker:
 
     def _corrected(self, track: Track, match: Match) -> Track | None:
         attitude = self._visual.camera
+        if track.astray:
+            return None
         if match.support < self._likelihood.least_within(track.window(attitude).reach):
             return None
         # A weak match may have a false tilt, which must not open the gate for its own position.
@@ -135,7 +137,11 @@ class Tracker:
         """At once where a search could change the verdict, and now and then where it may."""
         self._until_search -= 1
         tracks = self._belief.tracks
-        if len(tracks) != 1 or not (tracks[0].vouched_for and tracks[0].supports):
+        if (
+            len(tracks) != 1
+            or tracks[0].astray
+            or not (tracks[0].vouched_for and tracks[0].supports)
+        ):
             return True
         if tracks[0].support > max(self._likelihood.convincing, AS_USUAL * tracks[0].usual_support):
             return self._belief.broken and not self._belief.settled
@@ -159,6 +165,8 @@ class Tracker:
         if track.match is None and (corrected := self._corrected(track, match)):
             self._belief.tracks[number] = corrected
             return True
+        if track.astray:
+            return False
         if settled:
             return same_place(track.pose, match.pose, NEAR_MISS)
         return same_place(track.pose, match.pose) and track.support > AS_USUAL * match.support

@@ -49,7 +49,7 @@ class Verdict:
         leader, match = posterior.leader, posterior.leader.match
         pose, covariance = to_base(leader)
         if match:
-            covariance = self._errors.at_least_missed(covariance, match)
+            covariance = self._errors.at_least_shared(covariance, match)
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
         placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
         if placed and radius(covariance) <= TRUSTED_RADIUS:

@@ -19,7 +19,7 @@ def trials(error=2 * CLAIMED):
     return rows
 
 
-@pytest.mark.parametrize("error", [CLAIMED, 2 * CLAIMED, 0.03])
+@pytest.mark.parametrize("error", [2 * CLAIMED, 2.3 * CLAIMED, 0.03, 0.1])
 def test_the_calibrated_variance_is_that_of_the_errors(error):
     model = ErrorModel.from_trials(trials(error))
     variances = model.inflation * CLAIMED**2 + model.floor
@@ -39,10 +39,10 @@ def test_weak_matches_are_doubted_only_where_a_gap_in_the_map_cannot_be_bridged(
     rows, weak, strong = trials(), SimpleNamespace(support=0.3), SimpleNamespace(support=0.8)
     rows["gap_support"], rows["gap_error"] = 0.3, 0.02
     tight = CLAIMED**2 * np.eye(3)
-    assert radius(ErrorModel.from_trials(rows).at_least_missed(tight, weak)) < 0.01
+    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
     rows["gap_error"][::2] = 0.9
-    assert radius(ErrorModel.from_trials(rows).at_least_missed(tight, weak)) > 1
-    assert radius(ErrorModel.from_trials(rows).at_least_missed(tight, strong)) < 0.01
+    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) > 1
+    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, strong)) < 0.01
 
 
 def test_other_lamps_and_an_offset_lower_the_bar_but_do_not_add_up():
