@@ -26,6 +26,7 @@ VERTICAL_SCALES = (0.6, 0.77, 1.0, 1.3, 1.7)
 KNOTS = np.linspace(0.0, 1.0, 5)  # of a fitted elevation profile
 # The priors' standard deviations for the knots' mean, and their first to fourth differences.
 PROFILE_PRIOR = np.radians([15.0, 6.0, 4.0, 2.0, 2.0])
+CENTRE_PRIOR = 0.08  # percent of the picture, for a ring's centre: half a pixel in 640
 
 
 @dataclass(frozen=True)
@@ -117,7 +118,8 @@ class Unknowns:
             differences = [np.diff(each_knot, n, axis=0).mean(axis=0) for n in range(len(KNOTS))]
             options["elevations"] = settings.elevations, differences / PROFILE_PRIOR[:, None]
             if isinstance(projection, Ring):
-                options["centre"] = settings.ring_centre, np.eye(2) / percent
+                # A shifted centre looks much like a shifted camera, so the rim has the first say.
+                options["centre"] = settings.ring_centre, np.eye(2) / (CENTRE_PRIOR * percent)
         priors = {name: prior for name, (given, prior) in options.items() if given is None}
         if "elevations" not in priors and _has_profile(self.mapped):
             priors["vertical_scale"] = np.eye(1) / 0.2

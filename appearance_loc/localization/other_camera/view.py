@@ -50,6 +50,7 @@ class CameraView:
         camera, mask_file = map.calibration.camera, settings.mask_file
         if not _allows(settings, camera, map.grid) or not _fits(mask_file, camera):
             return None
+        camera = replace(camera, lamp_bands=settings.lamp_bands or camera.lamp_bands)
         view = cls(camera, map.grid, mask_file)
         if not mask_file or _same_but_for_outline(view.mask.fine, map.mask.fine):
             view.mask = map.mask
