@@ -72,6 +72,10 @@ class Likelihood:
         """The support that a match needs if its place was predicted to within `reach` metres."""
         return float(np.interp(reach, (TIGHT_REACH, NEAR_MISS), (self.chance, self.look_alike)))
 
+    def spurious(self, support: float) -> float:
+        """The probability that alignment near the right place has settled on something else."""
+        return float(np.interp(support, (self.chance, self.look_alike), (1, 0))) ** 4
+
     def as_if_mapped(self, match: Match) -> float:
         """The support that it would have at least, at its keyframe and under that one's light."""
         if match.support > self.clear:

@@ -97,7 +97,10 @@ class Localizer:
         live = Appearance(keyframe.view, self.map.mask)
         self.search(live)
         self.matcher.refiner.touch_up(live, keyframe.camera).compare()
-        odometry, step = VisualOdometry(self.likelihood), Motion(Pose(0.2), np.ones(3), 0.0, 1.0)
+        odometry, step = (
+            VisualOdometry(self.likelihood, self.errors),
+            Motion(Pose(0.2), np.ones(3), 0.0, 1.0),
+        )
         for _ in range(2):
             odometry.advance(live, Link(step, 0.0), None)
         odometry.link(live, replace(step, measured=False))

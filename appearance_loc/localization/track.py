@@ -21,6 +21,7 @@ WINDOW_SIGMAS = 3.0
 SHARED_ERROR = 0.5  # the correlation of successive measurements
 HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
 ASTRAY = 2.0  # metres; an ellipse that is larger may hold a look-alike of the true place
+COASTING = 1.5  # seconds for which a velocity lasts, where nothing measures it
 MEMORY = 10  # frames
 TINY = 1e-18
 
@@ -74,6 +75,8 @@ class Track:
         match: Where this frame agreed with it, if it did.
         supports: Those of its latest matches.
         seconds_unseen, metres_unseen: Since its last match.
+        last_seen: Its pose at that match.
+        velocity: Its step for each second, between its last two matches.
     """
 
     pose: Pose
@@ -85,6 +88,8 @@ class Track:
     supports: tuple[Support, ...] = ()
     seconds_unseen: float = math.inf
     metres_unseen: float = 0.0
+    last_seen: Pose | None = None
+    velocity: Pose = Pose()
 
     @classmethod
     def starting_at(cls, measurement: Measurement, log_weight: float) -> Track:
@@ -108,6 +113,13 @@ class Track:
         gap = difference(self.pose, pose)
         return float(gap @ np.linalg.solve(self.covariance + covariance + SLACK, gap))
 
+    def coasting(self, seconds: float) -> Pose:
+        """Its next step, if it goes on as before but slows down."""
+        kept = (
+            COASTING * math.exp(-self.seconds_unseen / COASTING) * -math.expm1(-seconds / COASTING)
+        )
+        return Pose(*(kept * each for each in self.velocity))
+
     def predicted(self, motion: Motion) -> Track:
         moved, unseen = self.pose.compose(motion.step), self.metres_unseen + motion.distance
         lever = lever_arm_jacobian(self.pose, moved)
@@ -128,11 +140,12 @@ class Track:
         reach = WINDOW_SIGMAS * math.sqrt(position_variance(self.covariance))
         return Window(attitude.placed_at(self.pose), reach, turn)
 
-    def corrected(self, measurement: Measurement, sway: float) -> Track | None:
+    def corrected(self, measurement: Measurement, sway: float, spurious: float) -> Track | None:
         """The Kalman update, or None for a measurement outside the gate.
 
         Successive frames are aligned with the same keyframes, so they share part of their errors.
         `sway` is the standard error, in metres, that the prediction has from a tilting mast.
+        With the probability `spurious` the match tells nothing, so the two outcomes are mixed.
         """
         match, pose, noise = measurement
         swayed = np.diag([sway**2, sway**2, 0])
@@ -140,14 +153,25 @@ class Track:
             return None
         prior, innovation = self.covariance + swayed, difference(self.pose, pose)
         gain = np.linalg.solve(prior + noise, prior).T
-        x, y, yaw = (self.pose + gain @ innovation).tolist()
+        shift = gain @ innovation
         rest = np.eye(3) - gain
         old, new = rest @ prior @ rest.T, gain @ noise @ gain.T
         ratio = math.sqrt((old[0, 0] + old[1, 1] + TINY) / (new[0, 0] + new[1, 1] + TINY))
         covariance = old + new + SHARED_ERROR * (old / ratio + new * ratio)
+        covariance += spurious * (prior - covariance + (1 - spurious) * np.outer(shift, shift))
+        x, y, yaw = (self.pose + (1 - spurious) * shift).tolist()
         corrected = replace(self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance)
         return corrected._seen_in(match)
 
     def _seen_in(self, match: Match) -> Track:
         supports = (*self.supports[1 - MEMORY :], match.sectors)
-        return replace(self, match=match, supports=supports, seconds_unseen=0.0, metres_unseen=0.0)
+        step = (self.last_seen or self.pose).motion_to(self.pose)
+        return replace(
+            self,
+            match=match,
+            supports=supports,
+            seconds_unseen=0.0,
+            metres_unseen=0.0,
+            last_seen=self.pose,
+            velocity=Pose(*(each / max(self.seconds_unseen, TINY) for each in step)),
+        )

@@ -18,7 +18,7 @@ from appearance_loc.localization.estimate import Estimate, Status
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.track import Motion, Track
-from appearance_loc.localization.verdict import DOUBT
+from appearance_loc.localization.verdict import DOUBT, LOST_AFTER
 from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.panorama.appearance import Appearance
 
@@ -39,7 +39,7 @@ class Tracker:
     def reset(self) -> None:
         """Forget where the robot is."""
         self._belief = Belief(self._localizer.map, self._likelihood)
-        self._visual = VisualOdometry(self._likelihood)
+        self._visual = VisualOdometry(self._likelihood, self._localizer.errors)
         self._check = CrossCheck(self._localizer.settings)
         self._hint: tuple[Pose, Floats] | None = None
         self._since_fix: tuple[float, float] | None = None
@@ -60,7 +60,7 @@ class Tracker:
         camera = self._localizer.camera
         live, mount = camera.look(frame), camera.mount(frame)
 
-        expected = self._check.expect(frame, mount)
+        expected = self._expect(frame, mount)
         link = self._move_tracks(live, expected)
         self._belief.allow_jump(link.support, expected.seconds)
         self._consider_hint(live, mount)
@@ -73,6 +73,13 @@ class Tracker:
         estimate = self._check.checked(self._localizer.verdict(posterior, live, to_base, steady))
         since_fix = self._count_since_fix(estimate, expected if expected.measured else link.motion)
         return replace(estimate, since_fix=since_fix, notes=camera.notes + self._check.rig.notes)
+
+    def _expect(self, frame: Frame, mount: Pose) -> Motion:
+        """The camera's motion by the wheels or, without them, at the speed that it last had."""
+        expected = self._check.expect(frame, mount)
+        if expected.measured or not self._belief.tracks:
+            return expected
+        return replace(expected, step=self._belief.tracks[0].coasting(expected.seconds))
 
     def _move_tracks(self, live: Appearance, expected: Motion) -> Link:
         """Predict each track and correct it by the frame. Returns what ties that to the last one.
@@ -119,12 +126,16 @@ class Tracker:
         attitude = self._visual.camera
         if track.astray:
             return None
-        if match.support < self._likelihood.least_within(track.window(attitude).reach):
+        least = self._likelihood.least_within(track.window(attitude).reach)
+        if track.seconds_unseen <= LOST_AFTER:  # It cannot have got far from the map since.
+            least = min(least, self._likelihood.wrong)
+        if match.support < least:
             return None
         # A weak match may have a false tilt, which must not open the gate for its own position.
         tilted = abs(match.camera.lean - attitude.placed_at(match.pose).lean)
         sway = tilted * TALLEST_MAST / 2 if match.support > self._likelihood.look_alike else 0.0
-        return track.corrected(self._localizer.measure(match), sway)
+        spurious = self._likelihood.spurious(match.support)
+        return track.corrected(self._localizer.measure(match), sway, spurious)
 
     def _consider_hint(self, live: Appearance, mount: Pose) -> None:
         if self._hint is not None:

@@ -11,7 +11,12 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose3D
-from appearance_loc.localization.error_model import MOST_INFLATION, position_variance, weakness
+from appearance_loc.localization.error_model import (
+    MOST_INFLATION,
+    ErrorModel,
+    position_variance,
+    weakness,
+)
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
@@ -67,9 +72,9 @@ class VisualOdometry:
     Remembering a frame costs nothing. Ranges are learnt only when `link` is called.
     """
 
-    def __init__(self, likelihood: Likelihood) -> None:
+    def __init__(self, likelihood: Likelihood, errors: ErrorModel) -> None:
         self.camera = Pose3D()
-        self._likelihood = likelihood
+        self._likelihood, self._floor = likelihood, errors.floor
         self._views: deque[View] = deque(maxlen=NEIGHBOURS + 1)
         self._reference: tuple[ReferenceView, bool] | None = None  # and whether it has the scale
         self._age, self._has_scale, self._contradicted = 0.0, False, False
@@ -84,11 +89,14 @@ class VisualOdometry:
             return Link(expected, 0.0)
         reference, scaled = self._reference = self._reference or self._with_ranges()
         match = self._aligned(reference, live, expected)
-        if match.support < self._likelihood.wrong:
+        # The wheels check a weak match. Without them, it has to convince by itself.
+        least = self._likelihood.wrong if expected.measured else self._likelihood.convincing
+        if match.support < least:
             return Link(expected, match.support)
         seen = self._motion(match, scaled, expected.seconds)
         if not expected.measured:
-            return Link(replace(seen, bias=max(seen.bias, SCALE_DRIFT)), match.support, match)
+            variances, bias = seen.variances + 2 * self._floor, max(seen.bias, SCALE_DRIFT)
+            return Link(replace(seen, variances=variances, bias=bias), match.support, match)
         motion = expected.fused(seen)
         persists, self._contradicted = self._contradicted, motion is None
         least = self._likelihood.look_alike if persists else self._likelihood.clear

@@ -35,8 +35,9 @@ def test_a_drive_is_followed_from_its_first_frame(prepare):
     assert errors(frames, estimates).max() < 0.1
 
 
-def test_a_drive_is_followed_through_a_crowd():
-    frames = repeat_frames(light=EVENING, people=14, people_within=CROWD_RADIUS)
+@pytest.mark.parametrize("prepare", [list, scenarios.without_odometry])
+def test_a_drive_is_followed_through_a_crowd(prepare):
+    frames = prepare(repeat_frames(light=EVENING, people=14, people_within=CROWD_RADIUS))
     estimates = tracked(frames)
     assert np.mean(errors(frames, estimates)[20:] < 0.25) >= 0.95
     assert np.mean(statuses(estimates)[20:] == "ok") > 0.5

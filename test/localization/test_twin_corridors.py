@@ -2,11 +2,14 @@ from dataclasses import replace
 from functools import cache
 
 import numpy as np
+import pytest
 from small_world import errors, mapped, statuses
 
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
+from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
+from benchmarks.scenarios import without_odometry
 
 TWINS = Building(5, twin_corridors=True)
 SECOND_CORRIDOR = TWINS.plan.rooms[3]
@@ -67,3 +70,14 @@ def test_a_hint_chooses_between_twins():
     estimates = followed(frames, tracker)
     assert errors(frames, estimates).max() < 0.25
     assert statuses(estimates)[-1] == "ok"
+
+
+@pytest.mark.parametrize("prepare", [list, without_odometry])
+def test_a_robot_that_drives_into_an_unmapped_twin_is_not_ok_there(prepare):
+    tour = list(SimulatedDrive(TWINS, routes.tour(TWINS, 0.2)).frames())
+    partial = Localizer(mapped(tour[: len(tour) * 2 // 5]))
+    frames = prepare(drive()[: middle_of_the_second_corridor() + 5])
+    estimates = followed(frames, Tracker(partial))
+    assert partial.locate(frames[-1]).status.value == "ok"  # It is the copy of a mapped place.
+    assert errors(frames, estimates)[statuses(estimates) == "ok"].max() < 0.25
+    assert estimates[-1].reason is Reason.OFF_THE_MAP
