@@ -49,7 +49,7 @@ class DelayFilter:
         squares += ((seen_turns - told_turns) / turn_error) ** 2
         known = camera.spans(ends - SPAN) & wheels.spans(ends - DELAYS - SPAN)
 
-        current = np.abs(DELAYS - rig.delay).argmin()
+        current = int(np.abs(DELAYS - rig.delay).argmin())
         if known[current]:
             costs = np.minimum(np.where(known, squares, squares[current]) / 2, MOST_COST)
             seconds = min(camera.times[-1] - camera.times[-2], SPAN)

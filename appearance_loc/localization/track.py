@@ -22,6 +22,7 @@ SHARED_ERROR = 0.5  # the correlation of successive measurements
 HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
 ASTRAY = 2.0  # metres; an ellipse that is larger may hold a look-alike of the true place
 COASTING = 1.5  # seconds for which a velocity lasts, where nothing measures it
+AT_REST = Pose()
 MEMORY = 10  # frames
 TINY = 1e-18
 
@@ -89,7 +90,7 @@ class Track:
     seconds_unseen: float = math.inf
     metres_unseen: float = 0.0
     last_seen: Pose | None = None
-    velocity: Pose = Pose()
+    velocity: Pose = AT_REST
 
     @classmethod
     def starting_at(cls, measurement: Measurement, log_weight: float) -> Track:

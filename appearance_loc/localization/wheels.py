@@ -68,7 +68,10 @@ class Wheels:
         possible = TOP_ACCELERATIONS * seconds**2 + STEP_SLACK
         x, y, turn = np.abs(step - before * seconds)
         sizes = np.array([math.hypot(x, y), math.hypot(x, y), turn])
-        return np.where(sizes > possible, sizes, 0.0)
+        if np.all(sizes <= possible):
+            return np.zeros(3)
+        self._velocity = None
+        return sizes
 
     def _seconds_to(self, stamp: float | None) -> float:
         before, self._stamp = self._stamp, stamp
