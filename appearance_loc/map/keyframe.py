@@ -30,12 +30,14 @@ class Source(NamedTuple):
         drive: A number into `Map.drives`.
         stamp: Seconds, on that drive's clock.
         odometry: The robot's base in that drive's odometry frame.
+        given: The camera by outside poses or else by odometry, before the poses were settled.
     """
 
     id: int
     drive: int
     stamp: float | None
     odometry: Pose | None
+    given: Pose | None = None
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,8 @@ from appearance_loc.frames import Drive
 from appearance_loc.map.keyframe import Keyframe
 from appearance_loc.map.map import Map
 from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes
-from appearance_loc.mapping.poses import settle_poses
+from appearance_loc.mapping.poses.guide import GuidedDrive
+from appearance_loc.mapping.poses.settle import settle_poses
 from appearance_loc.mapping.regions import learn_regions
 from appearance_loc.mapping.self_test import compare_drives, require_passed, self_test
 from appearance_loc.mapping.strips import read_strips
@@ -34,13 +35,15 @@ def build_map(
 ) -> Map:
     """A map of `drives`, added to `base` if given. Raises InputError for drives that give none."""
     _require_frames(drives)
+    guided = [GuidedDrive.of(drive) for drive in drives]
+    _require_one_frame(guided, base)
     mapping = _inherited(settings.mapping, base) if base else settings.mapping
-    calibration = base.calibration if base else calibrate(drives, settings.camera, STRIP, progress)
+    calibration = base.calibration if base else calibrate(guided, settings.camera, STRIP, progress)
     keyframes, notes = list(base.keyframes if base else ()), list((base or calibration).notes)
     mask, first_keyframes = ViewMask(STRIP, calibration.mask), []
     names = (*(base.drives if base else ()), *(drive.name for drive in drives))
 
-    for number, drive in enumerate(drives, len(names) - len(drives)):
+    for number, drive in enumerate(guided, len(names) - len(drives)):
         strips = read_strips(drive, calibration, mask, mapping, progress)
         strips = settle_poses(strips, calibration, settings.camera.check_poses)
         chosen = choose_keyframes(strips, keyframes, mask, mapping.keyframe_spacing)
@@ -70,6 +73,15 @@ def _require_frames(drives: Sequence[Drive]) -> None:
     if (count := sum(map(len, drives))) < FEWEST_FRAMES:
         raise InputError(
             f"too few frames: {_names(drives)} has {count}, a map needs {FEWEST_FRAMES}"
+        )
+
+
+def _require_one_frame(drives: Sequence[GuidedDrive], base: Map | None) -> None:
+    loose = [drive for drive in drives if not drive.anchored]
+    if loose and (base or len(drives) > 1):
+        raise InputError(
+            f"{_names(loose)} has only odometry, so it cannot be joined with another drive; give"
+            " it poses, or x and y of two frames, in the map's frame"
         )
 
 

@@ -29,7 +29,8 @@ LARGEST_VALUE = 1e3  # in an eigenspace
 def migrated(read: Reader) -> Reader:
     poses = read("poses", MOST_KEYFRAMES)
     sources = np.zeros(len(poses), map_arrays.SOURCE)
-    sources["id"], sources["stamp"], sources["odometry"] = np.arange(len(poses)), np.nan, np.nan
+    sources["id"] = np.arange(len(poses))
+    sources["stamp"] = sources["odometry"] = sources["given"] = np.nan
     arrays = {"cameras": np.pad(poses, ((0, 0), (0, 3))), "sources": sources}
     arrays["trials"] = np.zeros(0, TRIAL)
     arrays |= map_arrays.region_arrays(_regions(read, poses))

@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.errors import InputError
-from appearance_loc.geometry import Pose3D
+from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.map.keyframe import Keyframe, Source
 from appearance_loc.map.map import MOST_KEYFRAMES
 from appearance_loc.mapping.people import without_people
@@ -27,7 +27,7 @@ def choose_keyframes(
     strips: Strips, known: Sequence[Keyframe], mask: ViewMask, spacing: float
 ) -> Integers:
     """The strips that show a new place, or a known one under another light."""
-    poses = np.array([*(keyframe.pose for keyframe in known), *strips.poses])
+    poses = np.array([*(keyframe.pose for keyframe in known), *strips.poses[:, :3]])
     tree, first = cKDTree(poses[:, :2]), len(known)
     kept = np.arange(len(poses)) < first
 
@@ -70,8 +70,9 @@ def learn_keyframes(
 
     def keyframe(number: int) -> Keyframe:
         camera, own = Pose3D(*strips.poses[number].tolist()), view(number)
-        _, stamp, odometry = strips.sources[number]
-        source = Source(first_id + int(number), drive, stamp, odometry)
+        frame = strips.sources[number]
+        given = None if np.isnan(strips.given[number, 0]) else Pose(*strips.given[number].tolist())
+        source = Source(first_id + int(number), drive, frame.stamp, frame.odometry, given)
         near = np.sort(tree.query_ball_point(positions[number], LONGEST_BASELINE))
         near = near[choose_neighbours(positions[near] - positions[number])]
         strip, outliers = own.grey, np.zeros_like(mask.descriptor)

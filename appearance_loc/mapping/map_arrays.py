@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,10 @@ from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
 from appearance_loc.map.region import Region
 
 ROWS, COLUMNS = 20, 64
-SOURCE = np.dtype([("id", "<i8"), ("drive", "<i8"), ("stamp", "<f8"), ("odometry", "<f8", (3,))])
+POSE = np.dtype(("<f8", (3,)))
+SOURCE = np.dtype(
+    [("id", "<i8"), ("drive", "<i8"), ("stamp", "<f8"), ("odometry", POSE), ("given", POSE)]
+)
 # The type of one row of each array.
 LAYOUT: dict[str, np.dtype] = {
     "cameras": np.dtype(("<f8", (6,))),
@@ -120,15 +124,20 @@ def _keyframes(read: Reader, drives: int) -> tuple[Keyframe, ...]:
     return tuple(map(Keyframe, map(_source, sources.tolist()), poses, views, ranges, outliers))
 
 
-def _source_row(source: Source) -> tuple[int, int, float, tuple[float, ...]]:
-    stamp = math.nan if source.stamp is None else source.stamp
-    return source.id, source.drive, stamp, source.odometry or (math.nan,) * 3
+def _source_row(source: Source) -> tuple[Any, ...]:
+    stamp, unknown = math.nan if source.stamp is None else source.stamp, (math.nan,) * 3
+    return source.id, source.drive, stamp, source.odometry or unknown, source.given or unknown
 
 
-def _source(row: tuple[int, int, float, Floats]) -> Source:
-    id, drive, stamp, odometry = row
-    known = Pose(*odometry.tolist()) if np.isfinite(odometry).all() else None
-    return Source(id, drive, stamp if math.isfinite(stamp) else None, known)
+def _source(row: tuple[int, int, float, Floats, Floats]) -> Source:
+    id, drive, stamp, odometry, given = row
+    return Source(
+        id,
+        drive,
+        stamp if math.isfinite(stamp) else None,
+        Pose(*odometry.tolist()) if bounded(odometry, LARGEST_COORDINATE) else None,
+        Pose(*given.tolist()) if bounded(given[:2], LARGEST_COORDINATE) else None,
+    )
 
 
 def _regions(read: Reader, keyframes: int) -> tuple[Region, ...]:

@@ -16,8 +16,9 @@ from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.camera.calibration import Calibration, mount_of
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError, UnreadableImageError
-from appearance_loc.frames import Drive, Frame
+from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
+from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
 from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
 from appearance_loc.panorama.filters import is_blank
 from appearance_loc.parallel import Progress, in_parallel
@@ -28,19 +29,30 @@ STOP_TURN = math.radians(15)
 STILL_DISTANCE, STILL_TURN = 0.015, math.radians(1)
 PAUSE_FRAMES, PAUSE_SECONDS = 5, 1.0  # at least
 MOST_PAUSE_FRAMES = 64
-
-
+SHORTEST_PERIOD = 0.09  # seconds
 MAX_LIGHTS = 4  # keyframes of one place
 LIGHT_AXES = 8
 FRAMES_PER_AXIS = 5
 
 
 class FrameInfo(NamedTuple):
-    """A frame without its image."""
+    """A frame without its image.
+
+    Attributes:
+        odometry: The base's.
+        outside, wheels: The camera's pose by outside poses and by the odometry.
+    """
 
     name: str
     stamp: float | None
     odometry: Pose | None
+    outside: Pose | None
+    wheels: Pose | None
+
+    @classmethod
+    def of(cls, frame: Frame, calibration: Calibration) -> FrameInfo:
+        cameras = (_at_camera(each, frame, calibration) for each in (frame.pose, frame.odometry))
+        return cls(frame.name, frame.stamp, frame.odometry, *cameras)
 
 
 @dataclass(frozen=True)
@@ -49,12 +61,14 @@ class Strips:
 
     Attributes:
         pixels: (n, rows, columns) grey, mapped from a file.
-        poses: (n, 3) of the camera. The yaw is NaN where only the position is known.
+        given: (n, 3) of the camera, by the drive's guide, and NaN where that does not tell.
+        poses: The same at first. Once settled, (n, 6) `Pose3D` in the map frame.
         sources: The frame that each strip came from.
         from_pause: (n,) whether a pause has already cleared the strip of people.
     """
 
     pixels: Bytes
+    given: Floats
     poses: Floats
     sources: Sequence[FrameInfo]
     from_pause: Sequence[bool]
@@ -62,7 +76,7 @@ class Strips:
 
 
 def read_strips(
-    drive: Drive,
+    drive: GuidedDrive,
     calibration: Calibration,
     mask: ViewMask,
     settings: MappingSettings,
@@ -70,15 +84,19 @@ def read_strips(
 ) -> Strips:
     """A strip for every `keyframe_spacing` of travel, and for each light that a pause saw."""
     skipped: Counter[str] = Counter()
-    frames = progress(drive.frames(calibration.delay), "Reading", len(drive))
-    thinned = stops(_posed(frames, calibration, skipped), settings.keyframe_spacing)
+    frames = progress(drive.drive.frames(calibration.delay), "Reading", len(drive))
+    if drive.guide is Guide.IMAGES:
+        thinned = _timed_stops(frames)
+    else:
+        guided = _guided(frames, drive.guide, calibration, skipped)
+        thinned = stops(guided, settings.keyframe_spacing, keep_posed=drive.guide is Guide.ODOMETRY)
     unwrapper = Unwrapper(calibration.camera, mask.grid)
     unwrap = partial(_strips_of, unwrapper, mask, settings.robust_learning)
     kept: list[tuple[Pose, FrameInfo, bool]] = []
     with tempfile.TemporaryFile() as spool:
         for stop, strips, faults in in_parallel(unwrap, thinned):
             skipped.update(faults)
-            source = FrameInfo(stop.frames[0].name, stop.frames[0].stamp, stop.frames[0].odometry)
+            source = FrameInfo.of(stop.frames[0], calibration)
             for strip in strips:
                 spool.write(np.rint(strip).astype(np.uint8).tobytes())
                 kept.append((stop.pose, source, len(stop.frames) > 1))
@@ -90,20 +108,24 @@ def read_strips(
         pixels = np.memmap(spool, np.uint8, "r", shape=(len(kept), *mask.grid.shape))
     poses, sources, from_pause = zip(*kept, strict=True)
     notes = [f"Frames skipped in {drive.name}: {counts}."] if counts else []
-    return Strips(pixels, np.array(poses), sources, from_pause, notes)
+    return Strips(pixels, np.array(poses), np.array(poses), sources, from_pause, notes)
 
 
-def _posed(
-    frames: Iterable[Frame], calibration: Calibration, skipped: Counter[str]
+def _guided(
+    frames: Iterable[Frame], guide: Guide, calibration: Calibration, skipped: Counter[str]
 ) -> Iterator[tuple[Pose, Frame]]:
     """Each frame with the pose of its camera."""
     for frame in frames:
-        if frame.pose is None:
-            skipped["without a pose"] += 1
-        elif math.isnan(frame.pose.yaw):
-            yield frame.pose, frame
+        if pose := _at_camera(guide.pose(frame), frame, calibration):
+            yield pose, frame
         else:
-            yield frame.pose.compose(mount_of(calibration, frame.mount)), frame
+            skipped["without a pose" if guide is Guide.POSES else "without odometry"] += 1
+
+
+def _at_camera(base: Pose | None, frame: Frame, calibration: Calibration) -> Pose | None:
+    if base is None or math.isnan(base.yaw):
+        return base
+    return base.compose(mount_of(calibration, frame.mount))
 
 
 def _strips_of(
@@ -134,20 +156,34 @@ class Stop:
     frames: list[Frame]
 
 
-def stops(posed: Iterable[tuple[Pose, Frame]], spacing: float) -> Iterator[Stop]:
+def _timed_stops(frames: Iterable[Frame]) -> Iterator[Stop]:
+    """Where nothing tells the motion: a frame every SHORTEST_PERIOD, and all with a position."""
+    last = math.nan
+    for frame in frames:
+        stamp = math.nan if frame.stamp is None else frame.stamp
+        if frame.pose or not abs(stamp - last) < SHORTEST_PERIOD:
+            last = stamp
+            yield Stop(Pose(math.nan, math.nan, math.nan), [frame])
+
+
+def stops(
+    posed: Iterable[tuple[Pose, Frame]], spacing: float, keep_posed: bool = False
+) -> Iterator[Stop]:
     """Every pause, and a frame after each `spacing` metres or each turn."""
     last = None
-    for run in _still_runs(posed):
+    for run in _still_runs(posed, keep_posed):
         if _is_pause(run):
             yield run
-        elif last is None or not last.is_near(run.pose, spacing, STOP_TURN):
+        elif (keep_posed and run.frames[0].pose) or not (
+            last and last.is_near(run.pose, spacing, STOP_TURN)
+        ):
             yield Stop(run.pose, run.frames[:1])
         else:
             continue
         last = run.pose
 
 
-def _still_runs(posed: Iterable[tuple[Pose, Frame]]) -> Iterator[Stop]:
+def _still_runs(posed: Iterable[tuple[Pose, Frame]], keep_posed: bool) -> Iterator[Stop]:
     """Long runs are sampled evenly, so that a night on the charger takes no memory."""
     run, count, stride = None, 0, 1
     for pose, frame in posed:
@@ -155,7 +191,9 @@ def _still_runs(posed: Iterable[tuple[Pose, Frame]]) -> Iterator[Stop]:
             if run is not None:
                 yield run
             run, count, stride = Stop(pose, []), 0, 1
-        if count % stride == 0:
+        if keep_posed and frame.pose and run.frames and not run.frames[0].pose:
+            run.frames.insert(0, frame)  # The first frame stands for its run.
+        elif count % stride == 0:
             run.frames.append(frame)
         count += 1
         if len(run.frames) > MOST_PAUSE_FRAMES:

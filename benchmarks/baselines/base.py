@@ -14,7 +14,7 @@ from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.poses import checked_poses
+from appearance_loc.mapping.poses.settle import checked_poses
 from appearance_loc.panorama.grid import STRIP, StripGrid
 from appearance_loc.settings.camera import CameraSettings
 

@@ -11,7 +11,7 @@ from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import Building, routes
 from appearance_loc.geometry import wrap_angle
-from appearance_loc.mapping.poses import checked_poses
+from appearance_loc.mapping.poses.settle import checked_poses
 from appearance_loc.panorama.grid import STRIP
 
 UNWRAPPER = Unwrapper(Camera(Band((512, 256))), STRIP)

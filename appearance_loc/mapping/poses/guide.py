@@ -1,0 +1,73 @@
+"""What tells how a drive moved from frame to frame, before its images are looked at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import Enum
+
+import numpy as np
+
+from appearance_loc.errors import InputError
+from appearance_loc.frames import Drive, Frame
+from appearance_loc.geometry import Pose
+
+# Outside poses guide a drive if it has so many, at most so many frames apart. Fewer or rarer ones
+# are known positions.
+FEWEST_POSES, LONGEST_GAP = 5, 5
+SHORTEST_SPAN = 0.5  # metres between two known positions that give the scale
+
+
+class Guide(Enum):
+    POSES = "outside poses"
+    ODOMETRY = "wheel odometry"
+    IMAGES = "the images alone"
+
+    def pose(self, frame: Frame) -> Pose | None:
+        return {Guide.POSES: frame.pose, Guide.ODOMETRY: frame.odometry}.get(self)
+
+
+@dataclass(frozen=True)
+class GuidedDrive:
+    """A `Drive` whose frames have their guide's poses, for calibration to compare images with.
+
+    Attributes:
+        anchored: Whether outside poses or known positions put it into a given frame.
+    """
+
+    drive: Drive
+    guide: Guide
+    anchored: bool
+
+    @classmethod
+    def of(cls, drive: Drive) -> GuidedDrive:
+        """Raises InputError if nothing gives the drive's scale."""
+        numbers, places, with_odometry = [], [], 0
+        for number, frame in enumerate(drive.frames()):
+            with_odometry += frame.odometry is not None
+            if frame.pose is not None:
+                numbers.append(number)
+                places.append(frame.pose[:2])
+        if len(numbers) >= min(FEWEST_POSES, len(drive)) and (
+            len(numbers) < 2 or np.median(np.diff(numbers)) <= LONGEST_GAP
+        ):
+            return cls(drive, Guide.POSES, True)
+        anchored = bool(places) and np.hypot(*np.ptp(places, axis=0)) >= SHORTEST_SPAN
+        if with_odometry > len(numbers):
+            return cls(drive, Guide.ODOMETRY, bool(anchored))
+        if anchored:
+            return cls(drive, Guide.IMAGES, True)
+        raise InputError(
+            f"nothing gives the scale of {drive.name}: record wheel odometry or poses, or give x"
+            " and y of two frames that lie far apart, in a poses.csv or with --poses"
+        )
+
+    @property
+    def name(self) -> str:
+        return self.drive.name
+
+    def __len__(self) -> int:
+        return len(self.drive)
+
+    def frames(self, delay: float = 0.0) -> Iterator[Frame]:
+        return (replace(frame, pose=self.guide.pose(frame)) for frame in self.drive.frames(delay))
