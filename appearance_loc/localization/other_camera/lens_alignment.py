@@ -56,7 +56,9 @@ def align_lens(
             references = [_points(match, level) for match in matches]
             for _ in range(rounds):
                 preview, flow = Preview(camera, grid), lens.flow(values, grid.shrunk(FLOW_SHRINK))
-                hessian, gradient = prior.T @ prior, prior.T @ prior @ (start - values)
+                # The priors are Cauchy's: a rim is mostly true to its lens, but may be far off.
+                hessian = prior.T / (1 + (prior @ (start - values)) ** 2) @ prior
+                gradient = hessian @ (start - values)
                 for number, reference in enumerate(references):
                     contrast = getattr(preview.look(pictures[number]), level)
                     poses[number], *terms = _reduced(reference, contrast, poses[number], flow)
