@@ -19,8 +19,9 @@ from appearance_loc.cli.outputs import check_outputs
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.files import is_stream, is_vacant, written_atomically
 from appearance_loc.frames import Drive
+from appearance_loc.mapping.poses.guide import GuidedDrive
 from appearance_loc.panorama.grid import STRIP
-from appearance_loc.recordings import open_recording
+from appearance_loc.recordings import open_for_mapping
 from appearance_loc.settings import Settings
 
 
@@ -47,8 +48,10 @@ def command(recording: Path, output: Path, force: bool, settings: Settings) -> N
     outputs = {} if is_stream(output) else {picture_path: PICTURE}
     if force or is_vacant(output):
         outputs[output] = SETTINGS_FILE
-    drive = open_recording(recording, settings.recording)
+    drive = open_for_mapping(recording, settings.recording, need_motion=False)
     check_outputs(outputs, [recording, *given_files(settings)], [drive])
+    with suppress(InputError):  # With nothing to guide it, the images still show the lens.
+        drive = GuidedDrive.of(drive)
     calibration = calibrate([drive], settings.camera, STRIP, progress_bar)
     say("\n".join(calibration.notes), output)
     if picture_path in outputs:

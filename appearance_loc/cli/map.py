@@ -23,7 +23,8 @@ PATH = click.Path(path_type=Path)
     metavar="FILE",
     type=PATH,
     multiple=True,
-    help="Take the poses from a TUM file or a table, by stamp. Give it once for each recording.",
+    help="Take poses or a few known positions from a TUM file or a table, by stamp. Give it once"
+    " for each recording.",
 )
 @click.option("--report", metavar="FILE", type=PATH, help="Also write an HTML page about the map.")
 @with_settings("recording", "camera", "mapping")
@@ -35,12 +36,12 @@ def command(
     report: Path | None,
     settings: Settings,
 ) -> None:
-    """Build a map from drives with poses."""
+    """Build a map from drives with odometry, poses, or two known positions."""
     from appearance_loc.cli.outputs import MAP, check_outputs, check_report
     from appearance_loc.map.map import describe
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
-    from appearance_loc.recordings import open_recording
+    from appearance_loc.recordings import open_for_mapping, open_recording
     from appearance_loc.recordings.pose_file import PosedDrive
 
     output = output or extend
@@ -48,7 +49,8 @@ def command(
         raise click.UsageError("Missing option '-o' / '--output'.")
     if poses and len(poses) != len(recordings):
         raise click.UsageError("Give --poses once for each recording, in the same order.")
-    drives = [open_recording(path, settings.recording, need_poses=not poses) for path in recordings]
+    opened = open_recording if poses else open_for_mapping
+    drives = [opened(path, settings.recording) for path in recordings]
     inputs = [*recordings, *poses, *given_files(settings)]
     check_outputs({output: MAP}, inputs, drives)
     check_report(report, [*inputs, extend] if extend else inputs, drives, output)

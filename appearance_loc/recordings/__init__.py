@@ -6,10 +6,12 @@ from pathlib import Path
 
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
-from appearance_loc.recordings.folder.drive import FolderDrive, natural_order
+from appearance_loc.recordings.folder.drive import FolderDrive
+from appearance_loc.recordings.folder.listing import around_known_positions, files_in
 from appearance_loc.recordings.folder.pose_table import TABLE_NAME, PoseTable, read_pose_table
 from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES, INSTA360_SUFFIX
 from appearance_loc.recordings.limits import check_frame_count
+from appearance_loc.recordings.need import Need
 from appearance_loc.recordings.video import VIDEO_SUFFIXES, VideoDrive
 from appearance_loc.settings.recording import RecordingSettings
 
@@ -25,23 +27,38 @@ def open_recording(
     With `need_poses`, missing or ambiguous poses are an InputError that says how to choose.
     Without it, such frames simply have no pose.
     """
-    path = Path(path)
+    return _open(Path(path), settings, Need.POSES if need_poses else Need.NOTHING)
+
+
+def open_for_mapping(
+    path: Path | str, settings: RecordingSettings = DEFAULTS, need_motion: bool = True
+) -> Drive:
+    """As `open_recording` with `need_poses`, but odometry or a few known positions will do."""
+    drive = _open(Path(path), settings, Need.MOTION if need_motion else Need.NOTHING)
+    if isinstance(drive, FolderDrive):
+        return FolderDrive(drive.folder, around_known_positions(drive.folder, drive.table))
+    return drive
+
+
+def _open(path: Path, settings: RecordingSettings, need: Need) -> Drive:
     if not path.exists():
         raise InputError(f"{path} does not exist")
     if path.is_dir():
-        return _open_folder(path, settings, need_poses)
+        return _open_folder(path, settings, need)
     name = path.name.lower()
     if name == "metadata.yaml":
-        return _open_folder(path.parent, settings, need_poses)
+        return _open_folder(path.parent, settings, need)
     if name.endswith(".csv"):
-        return FolderDrive(path.parent, read_pose_table(path, need_poses))
+        return FolderDrive(path.parent, read_pose_table(path, need))
     if name.endswith(BAG_SUFFIXES):
-        return _open_bag(path, [path], settings, need_poses)
-    if need_poses and name.endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES):
+        return _open_bag(path, [path], settings, need)
+    if need is Need.MOTION and name.endswith(VIDEO_SUFFIXES):
         raise InputError(
-            f"{path} has no poses; give a bag, or a folder with {TABLE_NAME};"
-            " `map` also takes --poses FILE"
+            f"{path} has no poses; give --poses FILE, a table with the columns stamp (seconds"
+            " into the video), x and y, and rows for at least two places that lie far apart"
         )
+    if need is not Need.NOTHING and name.endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES):
+        raise InputError(f"{path} has no poses; give a bag, or a folder with {TABLE_NAME}")
     if name.endswith(VIDEO_SUFFIXES):
         return VideoDrive(path)
     if name.endswith(IMAGE_SUFFIXES):
@@ -49,26 +66,25 @@ def open_recording(
     raise InputError(f"{path} is no recording; give a folder of images, a bag or a video")
 
 
-def _open_folder(folder: Path, settings: RecordingSettings, need_poses: bool) -> Drive:
-    entries = [entry for entry in folder.iterdir() if not entry.name.startswith(".")]
-
-    def ending_in(*suffixes: str) -> list[Path]:
-        found = [entry for entry in entries if entry.name.lower().endswith(suffixes)]
-        return sorted((entry for entry in found if entry.is_file()), key=natural_order)
-
-    tables = ending_in(".csv")
+def _open_folder(folder: Path, settings: RecordingSettings, need: Need) -> Drive:
+    tables = files_in(folder, ".csv")
     for table in tables:
         if table.name.lower() == TABLE_NAME:
-            return FolderDrive(folder, read_pose_table(table, need_poses))
-    if bag_files := ending_in(*BAG_SUFFIXES):
-        return _open_bag(folder, bag_files, settings, need_poses)
-    images = ending_in(*IMAGE_SUFFIXES)
+            return FolderDrive(folder, read_pose_table(table, need))
+    if bag_files := files_in(folder, *BAG_SUFFIXES):
+        return _open_bag(folder, bag_files, settings, need)
+    images = files_in(folder, *IMAGE_SUFFIXES)
     if not images:
         inner = [*folder.glob(f"*/{TABLE_NAME}"), *folder.glob("*/metadata.yaml")]
         hint = f"; did you mean {max(inner).parent}?" if inner else ""
         raise InputError(f"{folder} holds no images, no {TABLE_NAME} and no bag files{hint}")
-    if need_poses:
+    if need is not Need.NOTHING:
         hint = f"; to use {tables[0]}, give its path" if tables else ""
+        if need is Need.MOTION:
+            hint = (
+                "; write one with the columns image, x and y, and rows for two images that were"
+                f" taken far apart{hint}"
+            )
         raise InputError(f"{folder} has images but no {TABLE_NAME} with their poses{hint}")
     # Beside their stitched exports, a camera's originals would be the same frames once more.
     images = [image for image in images if image.suffix.lower() != INSTA360_SUFFIX] or images
@@ -76,7 +92,7 @@ def _open_folder(folder: Path, settings: RecordingSettings, need_poses: bool) ->
     return FolderDrive(folder, PoseTable.of_names([image.name for image in images]))
 
 
-def _open_bag(path: Path, files: list[Path], settings: RecordingSettings, need: bool) -> Drive:
+def _open_bag(path: Path, files: list[Path], settings: RecordingSettings, need: Need) -> Drive:
     try:  # Late, because the nodes run without the libraries for bags.
         from appearance_loc.recordings.bag.drive import BagDrive
     except ModuleNotFoundError as error:

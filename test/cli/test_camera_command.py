@@ -12,9 +12,9 @@ from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
 
-def saved(drive, folder):
+def saved(drive, folder, columns="x,y,yaw"):
     folder.mkdir()
-    rows = ["image,stamp,x,y,yaw"]
+    rows = [f"image,stamp,{columns}"]
     for frame in drive.frames():
         cv2.imwrite(str(folder / frame.name), frame.image.pixels)
         rows.append(",".join(map(str, (frame.name, frame.stamp, *frame.pose))))
@@ -41,6 +41,14 @@ def test_the_written_settings_give_the_same_camera(tmp_path, conversion):
     found = calibrated(drive).camera
     (expected, seen), (pixels, _) = (each.pixels(STRIP.directions()) for each in (found, again))
     assert abs(pixels - expected)[seen].mean() < 1.5
+
+
+@pytest.mark.slow
+def test_odometry_tells_the_hand_and_the_mount(tmp_path):
+    drive = ConvertedDrive(weaving_frames()[:50], convert.turned(30), convert.mirrored)
+    folder = saved(drive, tmp_path / "drive", "odom_x,odom_y,odom_yaw")
+    assert "Mirrored: yes" in run(folder, "-o", tmp_path).output
+    assert read_settings_file(tmp_path / "camera.yaml")["mount_yaw"] == pytest.approx(30, abs=1)
 
 
 @pytest.mark.slow

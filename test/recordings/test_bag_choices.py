@@ -140,7 +140,7 @@ def test_the_truth_is_never_taken_for_odometry(read, topic, frame):
     assert_same_frames(frames, FRAMES, fields=["pose"])
 
 
-def test_odometry_alone_serves_as_poses_with_a_warning(read, caplog):
+def test_where_poses_are_needed_odometry_serves_with_a_warning(read, caplog):
     frames = read(IMAGES + tf_of(FRAMES, world=None))
     assert_same_frames(frames, [dataclasses.replace(f, pose=f.odometry) for f in FRAMES])
     assert "the poses are odometry" in caplog.text

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 from appearance_loc.errors import InputError
 from appearance_loc.recordings import limits
 from appearance_loc.recordings.folder.pose_table import read_pose_table
+from appearance_loc.recordings.need import Need
 
 HEADER = "image,stamp,x,y,yaw\n"
 FIRST = "a.jpg,1700000000.25,500000.125,5400000.0625,0.5\n"
@@ -18,9 +19,9 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",").replace(",jpg", ".jpg")
 
 @pytest.fixture
 def read(tmp_path):
-    def table_of(text, need_poses=True):
+    def table_of(text, need=Need.POSES):
         (tmp_path / "poses.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_pose_table(tmp_path / "poses.csv", need_poses)
+        return read_pose_table(tmp_path / "poses.csv", need)
 
     return table_of
 
@@ -104,7 +105,7 @@ def test_a_quaternion_gives_the_yaw(read, text):
 @pytest.mark.parametrize(("prefix", "field"), [("odom", "odometry"), ("mount", "mounts")])
 def test_odometry_and_mount_may_have_quaternions_too(read, prefix, field):
     header = "image," + ",".join(f"{prefix}_{name}" for name in ("x", "y", "qx", "qy", "qz", "qw"))
-    table = read(with_quaternions(header), need_poses=False)
+    table = read(with_quaternions(header), need=Need.NOTHING)
     np.testing.assert_allclose(getattr(table, field)[:, 2], YAWS)
 
 
@@ -175,7 +176,7 @@ def test_an_ambiguous_table_names_the_line_and_the_cause(read, text, cause):
 
 
 def test_bad_poses_do_not_matter_to_those_who_need_none(read):
-    table = read(CLEAN + "c.jpg,1700000001,?,?,?\n", need_poses=False)
+    table = read(CLEAN + "c.jpg,1700000001,?,?,?\n", need=Need.NOTHING)
     assert len(table.names) == 3
     assert np.isnan(table.poses).all()
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +13,14 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.recordings.bag import frame_choice, topic_choice
-from appearance_loc.recordings.bag.contents import BagImage, Contents, Topic, list_topics
+from appearance_loc.recordings.bag.contents import BagImage, Contents, Topic, leaf, list_topics
 from appearance_loc.recordings.bag.files import BagFiles
 from appearance_loc.recordings.bag.lenses import joined
 from appearance_loc.recordings.bag.messages import ODOMETRY, POSES
 from appearance_loc.recordings.images.stored import StoredImages
+from appearance_loc.recordings.need import Need
 from appearance_loc.recordings.stamps import rounded
-from appearance_loc.recordings.tf.robot_history import EMPTY_CAMERA_FRAME
+from appearance_loc.recordings.tf.robot_history import EMPTY_CAMERA_FRAME, RobotHistory
 from appearance_loc.recordings.tf.structure import TfStructure
 from appearance_loc.recordings.tf.timeline import MissingTransformError
 from appearance_loc.settings.recording import RecordingSettings
@@ -35,7 +36,7 @@ class BagDrive:
     """
 
     def __init__(
-        self, path: Path, files: list[Path], settings: RecordingSettings, need_poses: bool
+        self, path: Path, files: list[Path], settings: RecordingSettings, need: Need
     ) -> None:
         self.name = str(path)
         self.settings = settings
@@ -43,7 +44,7 @@ class BagDrive:
         self._tree = TfStructure()
         bag = BagFiles(path, files)
         try:
-            self._read(bag, need_poses)
+            self._read(bag, need)
         except InputError as error:
             causes = f"{path}: {error}", *bag.faults, *self._tree.faults
             raise InputError("; ".join(causes)) from None
@@ -71,11 +72,11 @@ class BagDrive:
                 _known(partial(history.mount, entry.camera_frame), stamp),
             )
 
-    def _read(self, bag: BagFiles, need_poses: bool) -> None:
+    def _read(self, bag: BagFiles, need: Need) -> None:
         topics = list_topics(bag)
         cameras = topic_choice.image_topics(topics, self.settings)
         camera = cameras[0]
-        candidates = self._pose_topics(topics, camera, need_poses)
+        candidates = self._pose_topics(topics, camera, need)
         contents = Contents(bag, cameras, topic_choice.tf_topics(topics, camera), candidates)
         self._images: list[BagImage] = contents.images[camera.name]
         if len(cameras) > 1:
@@ -86,24 +87,32 @@ class BagDrive:
         self.settings = frame_choice.with_odometry(
             self.settings, contents.tree, candidates, camera.frame
         )
-        try:
-            self.settings = frame_choice.with_poses(self.settings, contents.tree, candidates)
-            self._has_poses = True
-        except InputError:
-            if need_poses:
-                raise
+        with _forgiving(need):
+            self._choose_poses(candidates, need)
         contents.use(self.settings)
-        if need_poses:
+        if need is Need.NOTHING:
+            return
+        if self._has_poses:
             self._check_poses()
+        else:
+            self._check_odometry()
 
-    def _pose_topics(self, topics: list[Topic], camera: Topic, need_poses: bool) -> list[Topic]:
+    def _choose_poses(self, topics: list[Topic], need: Need) -> None:
+        found = frame_choice.with_poses(self.settings, self._tree, topics)
+        if found is None and need is Need.POSES:
+            found = frame_choice.with_odometry_as_poses(self.settings, self._tree, topics)
+        if found is None and need is Need.MOTION:
+            frame_choice.require_odometry(self.settings, self._tree, topics)
+        self.settings, self._has_poses = found or self.settings, found is not None
+
+    def _pose_topics(self, topics: list[Topic], camera: Topic, need: Need) -> list[Topic]:
         """The topics worth reading. Those that the settings name get their full names there."""
         found = topic_choice.pose_topics(topics, camera)
         if name := self.settings.odom_topic:
             found.append(topic_choice.named_topic(topics, [ODOMETRY], "--odom-topic", name))
             self.settings = dataclasses.replace(self.settings, odom_topic=found[-1].name)
         if name := self.settings.pose_topic:
-            with suppress(*(() if need_poses else (InputError,))):
+            with _forgiving(need):
                 found.append(topic_choice.named_topic(topics, POSES, "--pose-topic", name))
                 self.settings = dataclasses.replace(self.settings, pose_topic=found[-1].name)
         return list({topic.name: topic for topic in found}.values())
@@ -114,16 +123,31 @@ class BagDrive:
         return [*found, EMPTY_CAMERA_FRAME] if self._tree.frames() and not has_frame else found
 
     def _check_poses(self) -> None:
-        if not any(_known(entry.history.pose, entry.stamp) for entry in self._images):
-            middle = self._images[len(self) // 2]
-            try:
-                middle.history.pose(middle.stamp)
-            except MissingTransformError as error:
-                raise InputError(f"no image has a pose; are the clocks the same? {error}") from None
+        self._check_clocks(RobotHistory.pose, "a pose")
         settings = self.settings
         source = settings.pose_topic or settings.global_frame_id
         if source in (settings.odom_topic, settings.odom_frame_id):
             log.warning("%s: the poses are odometry (%s), which drifts", self.name, source)
+
+    def _check_odometry(self) -> None:
+        self._check_clocks(RobotHistory.odometry, "odometry")
+        for frame in sorted(self._tree.frames()):
+            if leaf(frame) == "map":
+                cause = f"tf has {frame}, but no {frame} -> {self.settings.base_frame_id}"
+                log.warning("%s: %s, so only the odometry is used", self.name, cause)
+
+    def _check_clocks(self, lookup: Callable[[RobotHistory, float], Pose], what: str) -> None:
+        if not any(_known(partial(lookup, each.history), each.stamp) for each in self._images):
+            middle = self._images[len(self) // 2]
+            try:
+                lookup(middle.history, middle.stamp)
+            except MissingTransformError as error:
+                raise InputError(f"no image has {what}; are the clocks the same? {error}") from None
+
+
+def _forgiving(need: Need) -> AbstractContextManager[None]:
+    """Where nothing is needed, a fault in the choice of poses only leaves them unknown."""
+    return suppress(InputError) if need is Need.NOTHING else nullcontext()
 
 
 def _known(lookup: Callable[[float], Pose], stamp: float) -> Pose | None:

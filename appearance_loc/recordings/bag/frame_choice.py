@@ -50,8 +50,11 @@ def with_odometry(
 
 def with_poses(
     settings: RecordingSettings, tree: TfStructure, topics: list[Topic]
-) -> RecordingSettings:
-    """`settings`, which `with_odometry` has seen, with the source of poses filled in."""
+) -> RecordingSettings | None:
+    """`settings`, which `with_odometry` has seen, with the source of poses filled in.
+
+    None if the bag has no source but odometry. Raises InputError if it is unclear which to take.
+    """
     if settings.pose_topic:
         return settings
     base = str(settings.base_frame_id)
@@ -66,13 +69,36 @@ def with_poses(
     absolute = [topic for topic in topics if not _is_odometry(topic)]
     if len(absolute) > 1:
         raise _no_poses("several topics hold poses", above, absolute)
-    if absolute:
-        return dataclasses.replace(settings, pose_topic=absolute[0].name)
+    return dataclasses.replace(settings, pose_topic=absolute[0].name) if absolute else None
+
+
+def with_odometry_as_poses(
+    settings: RecordingSettings, tree: TfStructure, topics: list[Topic]
+) -> RecordingSettings:
+    """For a bag without poses, where there is no doing without them."""
     if settings.odom_topic:
         return dataclasses.replace(settings, pose_topic=settings.odom_topic)
-    if settings.odom_frame_id in above:
+    if _has_tf_odometry(settings, tree):
         return dataclasses.replace(settings, global_frame_id=settings.odom_frame_id)
-    raise _no_poses(f"no poses: tf has no map -> {base}", [], topics)
+    raise _no_poses(f"no poses: tf has no map -> {settings.base_frame_id}", [], topics)
+
+
+def require_odometry(settings: RecordingSettings, tree: TfStructure, topics: list[Topic]) -> None:
+    """For mapping from a bag without poses."""
+    if settings.odom_topic or _has_tf_odometry(settings, tree):
+        return
+    base = settings.base_frame_id
+    if choices := options("--odom-topic", (topic.name for topic in topics)):
+        raise InputError(f"no poses: tf has no map -> {base}; choose the odometry with {choices}")
+    raise InputError(
+        f"no poses and no odometry: tf has no odom -> {base}, and no topic holds either; record"
+        " /tf or the odometry, or give two known positions with --poses FILE"
+    )
+
+
+def _has_tf_odometry(settings: RecordingSettings, tree: TfStructure) -> bool:
+    above = tree.path_to_root(str(settings.base_frame_id))[1:]
+    return frame_name(settings.odom_frame_id or "") in above
 
 
 def _base_frame(settings: RecordingSettings, tree: TfStructure, camera: str) -> str:

@@ -61,13 +61,17 @@ class TableRows:
         if self.header.delimiter == " ":
             lines = (line.expandtabs(1) for line in lines)
         reader = csv.reader(lines, delimiter=self.header.delimiter, skipinitialspace=True)
-        end = self._header_line
+        end, has_bare_rows = self._header_line, False
         try:
             for row in reader:
                 line, end = end + 1, self._header_line + reader.line_num
                 cells = [cell.strip() for cell in row]
                 if end > line and any(self._swallows_rows(cell) for cell in cells):
                     raise self.fault(line, "a quotation mark is not closed")
+                # A last row like that may have been cut short, unless others are the same.
+                if self._is_bare(cells) and (has_bare_rows or self._lines[end - 1].endswith("\n")):
+                    has_bare_rows = True
+                    cells += [""] * (len(self.header.cells) - len(cells))
                 if end == len(self._lines) and self._is_truncated(cells):
                     log.warning("%s, line %d: the last row is cut short; skipped", self.path, line)
                 elif not self._is_remark(cells):
@@ -128,6 +132,15 @@ class TableRows:
         """A note may run over several lines, but not over ones that look like rows."""
         separators = max(len(self.header.cells) - 1, 1)
         return any(line.count(self.header.delimiter) >= separators for line in cell.split("\n")[1:])
+
+    def _is_bare(self, cells: list[str]) -> bool:
+        """Whether a short row has only an image and its stamp, as between known positions."""
+        if not self.with_images or len(cells) >= len(self.header.cells):
+            return False
+        columns = self.header.columns
+        filled = {name: cells[at] for name, (at, _) in columns.items() if any(cells[at : at + 1])}
+        is_image = filled.get("image", "").lower().endswith(IMAGE_SUFFIXES)
+        return is_image and filled.keys() <= {"image", "stamp"}
 
     def _is_truncated(self, cells: list[str]) -> bool:
         """Whether writing stopped within this last row, as it does when the disk fills up."""

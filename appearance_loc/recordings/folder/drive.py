@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
@@ -16,13 +17,8 @@ from appearance_loc.recordings.folder.pose_table import PoseTable
 from appearance_loc.recordings.folder.series import PoseSeries, laps, pose_of
 from appearance_loc.recordings.images.sources import from_file
 from appearance_loc.recordings.images.stored import StoredImages
+from appearance_loc.recordings.known_positions import are_sparse, at_nearest_frames, posed_rows
 from appearance_loc.recordings.stamps import rounded
-
-
-def natural_order(path: Path) -> list[str | int]:
-    """A sort key that puts frame2 before frame10."""
-    parts = re.split(r"([0-9]+)", path.name.lower())
-    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 class FolderDrive:
@@ -30,8 +26,8 @@ class FolderDrive:
 
     def __init__(self, folder: Path, table: PoseTable) -> None:
         self.name = str(folder)
-        self._folder = folder
-        self._table = table
+        self.folder = folder
+        self.table = table
         self._laps = laps(table.stamps)
         self._images = StoredImages(len(self), lambda row: from_file(self._path(row)), self._path)
         with suppress(OSError):  # A name that the system refuses is one unreadable frame.
@@ -40,13 +36,14 @@ class FolderDrive:
                 raise InputError(f"{folder} has none of the images in its table, such as {first!r}")
 
     def __len__(self) -> int:
-        return len(self._table.names)
+        return len(self.table.names)
 
     def frames(self, delay: float = 0.0) -> Iterator[Frame]:
-        table = self._table
+        table = self.table
         for lap in self._laps:
             stamps = table.stamps[lap].tolist()
-            poses = _delayed(stamps, table.poses[lap], delay)
+            sparse = are_sparse(posed_rows(table.poses[lap]), len(lap))
+            poses = (_moved if sparse else _delayed)(stamps, table.poses[lap], delay)
             odometry = _delayed(stamps, table.odometry[lap], delay)
             for row, stamp, pose, odom in zip(lap, stamps, poses, odometry, strict=True):
                 image, name = self._images[row], table.names[row]
@@ -54,7 +51,7 @@ class FolderDrive:
                 yield Frame(image, name, exposed, pose, odom, pose_of(table.mounts[row]))
 
     def _path(self, row: int) -> Path:
-        return self._folder / self._table.names[row].replace("\\", "/")
+        return self.folder / self.table.names[row].replace("\\", "/")
 
 
 def _delayed(stamps: Sequence[float], rows: Floats, delay: float) -> Iterator[Pose | None]:
@@ -65,3 +62,13 @@ def _delayed(stamps: Sequence[float], rows: Floats, delay: float) -> Iterator[Po
     series = PoseSeries(stamps, rows)
     for stamp, row in zip(stamps, rows, strict=True):
         yield pose_of(row) if math.isnan(stamp) else series.at(rounded(stamp - delay))
+
+
+def _moved(stamps: Sequence[float], rows: Floats, delay: float) -> Iterator[Pose | None]:
+    """Each known position at the row exposed nearest its stamp. Without a stamp, it stays."""
+    if not delay:
+        return map(pose_of, rows)
+    times = np.array(stamps)
+    known = ~np.isnan(times + rows[:, 0])
+    placed = at_nearest_frames(times[known], rows[known], times - delay)
+    return map(pose_of, np.where(np.isnan(times)[:, None], rows, placed))

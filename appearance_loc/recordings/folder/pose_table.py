@@ -13,10 +13,12 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.errors import InputError
+from appearance_loc.mapping.poses.guide import FEWEST_POSES
 from appearance_loc.recordings.folder import spatial
 from appearance_loc.recordings.folder.csv_text import NumberReader, TableRows, from_text
 from appearance_loc.recordings.folder.header import PREFIXES, QUATERNION, UNITS
 from appearance_loc.recordings.limits import MAX_COORDINATE
+from appearance_loc.recordings.need import Need
 from appearance_loc.recordings.stamps import rounded
 from appearance_loc.recordings.tf.transform import Transform
 
@@ -45,19 +47,22 @@ class PoseTable:
         return cls(names, unknown[:, 0], unknown, unknown, unknown)
 
 
-def read_pose_table(path: Path, need_poses: bool) -> PoseTable:
-    """Unless `need_poses`, faults in x, y and yaw only make the poses unknown."""
+def read_pose_table(path: Path, need: Need) -> PoseTable:
+    """Where nothing is needed, faults in x, y and yaw only make the poses unknown."""
     rows = TableRows(path)
     try:
         table = _read(rows, PREFIXES)
     except InputError:
-        if need_poses:
+        if need is not Need.NOTHING:
             raise
         table = _read(rows, PREFIXES[1:])
     if not table.names:
         raise InputError(f"{path} lists no images")
-    if need_poses:
+    if need is Need.POSES:
         _check_has_poses(table, rows)
+    elif need is Need.MOTION and np.isnan(table.odometry).all():
+        wanted = "x and y, for at least two images, or in odom_x, odom_y and odom_yaw"
+        _check_has_poses(table, rows, wanted)
     return table
 
 
@@ -73,9 +78,9 @@ def read_trajectory(path: Path) -> PoseTable:
     return PoseTable([""] * stamped.sum(), *(column[stamped] for column in columns))
 
 
-def _check_has_poses(table: PoseTable, rows: TableRows) -> None:
+def _check_has_poses(table: PoseTable, rows: TableRows, wanted: str = "x and y") -> None:
     if np.isnan(table.poses[:, 0]).all():
-        cause = f"it needs values in columns x and y; it has {', '.join(rows.header.cells)}"
+        cause = f"it needs values in columns {wanted}; it has {', '.join(rows.header.cells)}"
         raise InputError(f"{rows.path} has no poses: {cause}")
 
 
@@ -198,7 +203,10 @@ class _Columns:
     def _refuse_degrees(self, name: str, yaws: Floats) -> None:
         steps = np.abs(np.diff(yaws[~np.isnan(yaws)]))
         in_radians = name in self._values and self._rows.header.columns[name].scale == 1
-        if in_radians and np.sum(steps > math.pi) > max(JUMPY_SHARE * len(steps), 1):
+        jumpy = np.sum(steps > math.pi) > max(JUMPY_SHARE * len(steps), 1)
+        # The yaws of a few known positions are typed in, and nobody winds those up.
+        typed = name == "yaw" and len(steps) + 1 < FEWEST_POSES
+        if in_radians and (jumpy or typed):
             cause = f"{name} looks like degrees; give radians, or name the column '{name} (deg)'"
             self._refuse(np.abs(yaws) > WIDE_ANGLE, cause)
 
