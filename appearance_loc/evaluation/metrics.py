@@ -8,13 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
-from appearance_loc.evaluation.outcome import Outcome
+from appearance_loc.evaluation.frame_fit import FrameFit
+from appearance_loc.evaluation.outcome import FEWEST_TO_ALIGN, Outcome
 from appearance_loc.evaluation.tally import aligned, explained
 from appearance_loc.localization.estimate import Status
 
 CLOSE = 0.25  # metres
 WRONG, WRONG_HEADING = 0.5, 10.0  # metres and degrees; a pose further off than either is wrong
 WRONG_MEANS = f"over {WRONG} m or {WRONG_HEADING:.0f} degrees off"
+ANOTHER_FRAME = (
+    "The map's frame seems not to be the recording's, as after mapping from odometry. Use --align."
+)
 ELLIPSE_95 = -2 * math.log(0.05)  # chi-squared with two degrees of freedom
 
 
@@ -33,11 +37,32 @@ class Spread:
 
 
 @dataclass(frozen=True)
+class Alignment:
+    """The map's origin in the recording's frame, and how many ok poses that rests on."""
+
+    x_m: float
+    y_m: float
+    yaw_deg: float
+    inliers: int
+
+    @classmethod
+    def of(cls, fit: FrameFit) -> Alignment:
+        return cls(fit.origin.x, fit.origin.y, math.degrees(fit.origin.yaw), fit.inliers)
+
+    def __str__(self) -> str:
+        return (
+            f"the map is turned by {self.yaw_deg:.2f} degrees and moved by"
+            f" ({self.x_m:.3f}, {self.y_m:.3f}) m, to fit {self.inliers} ok poses"
+        )
+
+
+@dataclass(frozen=True)
 class Metrics:
     """Errors cover every evaluated frame, whatever its status. Shares run from 0 to 1.
 
     Attributes:
         frames: All of the recording: `evaluated`, `unreadable` and `without_pose`.
+        alignment: None unless the map's frame was fitted to the recording's.
         heading_deg: None if the recording has no yaw.
         wrongly_ok: The share of `ok` poses that are wrong. None if none is `ok`.
         ellipse_coverage: The share of `ok` poses whose 95% ellipse holds the truth. Likewise.
@@ -51,7 +76,9 @@ class Metrics:
     evaluated: int
     unreadable: int
     without_pose: int
+    alignment: Alignment | None
     position_m: Spread
+    position_rmse_m: float
     heading_deg: Spread | None
     within_25cm: float
     within_50cm: float
@@ -70,7 +97,9 @@ class Metrics:
         counts = f"{self.evaluated} evaluated, {self.unreadable} unreadable"
         return [
             ("Frames", f"{counts}, {self.without_pose} without a true pose"),
+            *([("Aligned", str(self.alignment))] if self.alignment else []),
             ("Position error", _spread(self.position_m, "{:.3f}", "m")),
+            ("Position RMSE", f"{self.position_rmse_m:.3f} m"),
             ("Heading error", _spread(self.heading_deg, "{:.2f}", "degrees")),
             (f"Within {CLOSE} m", f"{self.within_25cm:.1%}"),
             (f"Within {WRONG} m", f"{self.within_50cm:.1%}"),
@@ -101,7 +130,9 @@ def measure(outcome: Outcome) -> Metrics:
         evaluated=len(errors),
         unreadable=outcome.unreadable,
         without_pose=outcome.unposed,
+        alignment=Alignment.of(outcome.fit) if outcome.fit else None,
         position_m=Spread.of(errors),
+        position_rmse_m=float(np.sqrt(np.mean(errors**2))),
         heading_deg=Spread.of(turns) if len(turns) else None,
         within_25cm=float(np.mean(errors <= CLOSE)),
         within_50cm=float(np.mean(errors <= WRONG)),
@@ -115,6 +146,14 @@ def measure(outcome: Outcome) -> Metrics:
         advice=tally.advice,
         notes=tally.notes,
     )
+
+
+def is_in_another_frame(outcome: Outcome) -> bool:
+    """Whether most ok poses are wrong, and a fit would mend that."""
+    if outcome.fit or outcome.having(Status.OK).sum() < FEWEST_TO_ALIGN:
+        return False
+    before, after = (measure(each).wrongly_ok or 0 for each in (outcome, outcome.aligned()))
+    return before > 0.5 > after
 
 
 def _inside_ellipse(offsets: Floats, covariances: Floats) -> Mask:

@@ -8,6 +8,7 @@ from small_world import building, small_map
 
 from appearance_loc.cli.main import main
 from appearance_loc.evaluation.simulation import SimulatedDrive, routes, save_folder
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.mapping.map_file import save_map
 
@@ -52,6 +53,28 @@ def test_true_poses_do_not_reach_the_localizer(here, mode):
     assert shifted["position_m"]["median"] == pytest.approx(2, abs=0.03)
     assert shifted["heading_deg"] == honest["heading_deg"]
     assert (shifted["ok"], shifted["wrongly_ok"]) == (honest["ok"], 1)
+
+
+@pytest.mark.slow
+def test_align_finds_the_recordings_frame_and_measures_in_it(here):
+    honest, origin = figures("--align"), Pose(500_000, 5_000_000, 2.0)
+    assert figures()["alignment"] is None
+    assert "--align" not in run().stdout
+
+    def moved(cells):
+        return [*cells[:2], *map(str, origin.compose(Pose(*map(float, cells[2:5])))), *cells[5:]]
+
+    edit_rows(here, moved)
+    assert "Use --align" in run().stdout
+    found = figures("--align", "--report", "report.html")
+    for key in ("position_m", "position_rmse_m", "heading_deg", "ellipse_coverage"):
+        assert found[key] == pytest.approx(honest[key], abs=1e-5)
+    x, y, degrees, _ = found["alignment"].values()
+    assert (x, y) == pytest.approx(origin[:2], abs=0.1)
+    assert degrees == pytest.approx(114.6, abs=1)
+    page = (here / "report.html").read_text(encoding="utf-8")
+    assert f"turned by {degrees:.2f} degrees" in page
+    assert "The worst frames" in page
 
 
 def test_unreadable_frames_are_counted(here):

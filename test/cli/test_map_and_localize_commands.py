@@ -1,4 +1,5 @@
 import csv
+import json
 import re
 import shutil
 
@@ -83,6 +84,18 @@ def test_localize_says_once_that_the_camera_is_turned(here):
     printed = run("localize", "site.alm", "repeat", "-o", "out.csv").stdout
     (degrees,) = re.findall(r"Note +The camera is turned by (\S+) degrees", printed)
     assert float(degrees) == pytest.approx(90, abs=3)
+
+
+@pytest.mark.slow
+def test_odometry_alone_makes_a_map_in_its_own_frame(here):
+    table = here / "tour/poses.csv"
+    cells = [line.split(",") for line in table.read_text().splitlines()]
+    table.write_text("".join(",".join(row[:2] + row[5:]) + "\n" for row in cells))
+    assert run("map", "tour", "-o", "wheels.alm").exit_code == 0
+    assert load_map(here / "wheels.alm").poses[0] == pytest.approx(0, abs=0.03)
+    figures = json.loads(run("evaluate", "wheels.alm", "repeat", "--align", "--json").stdout)
+    assert figures["position_rmse_m"] < 0.03
+    assert "has no poses" in run("evaluate", "wheels.alm", "tour").output
 
 
 @pytest.mark.slow

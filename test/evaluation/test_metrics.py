@@ -5,10 +5,11 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 
+from appearance_loc.errors import InputError
 from appearance_loc.evaluation.drive_log import DriveLog
-from appearance_loc.evaluation.metrics import measure
+from appearance_loc.evaluation.metrics import is_in_another_frame, measure
 from appearance_loc.evaluation.outcome import Outcome
-from appearance_loc.frames import Frame
+from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Estimate, Status
 
@@ -30,6 +31,29 @@ def test_position_errors_in_utm_coordinates():
     expected = {"median": 0.501, "mean": 0.501, "p90": 0.901, "p99": 0.991, "max": 1.001}
     assert asdict(metrics.position_m) == pytest.approx(expected)
     assert (metrics.within_25cm, metrics.within_50cm) == pytest.approx((25 / 101, 50 / 101))
+
+
+def test_the_rmse_weighs_large_errors():
+    assert measure(outcome_of([Pose(1), Pose(0, -7)])).position_rmse_m == pytest.approx(5)
+
+
+def test_aligning_turns_the_ellipses_too_and_heeds_only_ok_poses():
+    origin, covariance = Pose(40, -7, math.pi / 2), np.diag([0.05, 0.001, 0.01]) ** 2
+    outcome = Outcome(DriveLog("drive", single_frame=True))
+    for n in range(100):
+        status, error = (Status.OK, 0.05 * (-1) ** n) if n < 40 else (Status.UNCERTAIN, 3)
+        frame = Frame(ArrayImage(np.zeros((2, 4), np.uint8)), pose=origin.compose(Pose(n)))
+        outcome.add(frame, Estimate(Pose(n + error), covariance, status, 1.0))
+    metrics = measure(outcome.aligned())
+    assert tuple(vars(metrics.alignment).values()) == pytest.approx((40, -7, 90, 40))
+    assert (metrics.ellipse_coverage, metrics.wrongly_ok, metrics.wrong) == (1, 0, 0.6)
+    assert is_in_another_frame(outcome)
+    assert not is_in_another_frame(outcome.aligned())
+
+
+def test_too_few_ok_poses_are_not_aligned():
+    with pytest.raises(InputError, match="cannot align: 2 poses"):
+        outcome_of([Pose(1)] * 3, [Status.OK, Status.OK, Status.LOST]).aligned()
 
 
 def test_heading_errors_wrap_around():

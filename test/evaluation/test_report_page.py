@@ -12,6 +12,7 @@ from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report import write_report
 from appearance_loc.evaluation.report.drive_page import write_drive_report
 from appearance_loc.frames import ArrayImage, Frame
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Reason, Status
 
 NAME = '<script>alert(1)</script> "&amp;" $\\frac$ é'
@@ -57,6 +58,23 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
         assert f"{kind} {NAME}" in page.text
     assert Reason.HIDDEN.advice in page.text
     assert [picture.std() > 5 for picture in page.pictures()] == [True] * 13
+
+
+@pytest.mark.slow
+def test_a_corrected_path_is_drawn_before_and_after(tmp_path):
+    def page_with(shift):
+        first, *others = small_map().keyframes
+        given = [None, *(Pose(k.pose.x + shift, k.pose.y, np.nan) for k in others)]
+        keyframes = [
+            replace(each, source=each.source._replace(given=pose))
+            for each, pose in zip([first, *others], given, strict=True)
+        ]
+        write_report(tmp_path / "map.html", replace(small_map(), keyframes=tuple(keyframes)))
+        return Page(tmp_path / "map.html")
+
+    same, corrected = page_with(0.001), page_with(0.7)
+    assert "largest correction is 0.70 m" in corrected.text
+    assert len(corrected.pictures()) == len(same.pictures()) + 1
 
 
 def test_a_drive_s_page_shows_each_kind_of_trouble_without_true_poses(tmp_path):

@@ -23,6 +23,7 @@ MOST_SKETCHED = 3000  # keyframes
 LARGE_SITE = 50.0  # metres across, from which weak spots get close-ups
 CLOSE_UP = 7.0  # metres around a spot
 CLOSE_UPS = 3
+MOST_LINKS = 80  # between a path before and after settling
 LABEL_OFFSETS = ((18, -24), (-18, 18), (18, 18), (-18, -24))  # points; neighbours take turns
 
 
@@ -61,6 +62,18 @@ def look_alikes(health: Health) -> Figure:
     dots = axes.scatter(x, y, 22, health.likeness[order], cmap="YlOrRd", vmin=0, vmax=1, zorder=3)
     scale = figure.colorbar(dots, label="best score elsewhere / score here", aspect=30)
     scale.ax.axhline(TWIN, color=drawing.INK)
+    return figure
+
+
+def settling(health: Health) -> Figure:
+    known = np.flatnonzero(~np.isnan(health.given[:, 0]))
+    figure, axes = _floor(np.vstack([health.keyframes, health.given[known]]), margin=1)
+    drawing.draw_route(axes, health.given, color=drawing.AMBER, linewidth=1.5, label="before")
+    drawing.draw_route(axes, health.keyframes, color=drawing.GREEN, linewidth=1.5, label="after")
+    linked = known[:: len(known) // MOST_LINKS + 1]
+    links = health.given[linked], health.keyframes[linked]
+    drawing.draw_links(axes, *links, color=drawing.GREY, linewidth=0.6, label="same keyframe")
+    drawing.legend_above(axes)
     return figure
 
 

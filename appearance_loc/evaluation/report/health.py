@@ -76,6 +76,17 @@ class Health:
         return np.array([not keyframe.range_steps.any() for keyframe in self.map.keyframes])
 
     @cached_property
+    def given(self) -> Floats:
+        """(n, 2) the keyframes' positions before settling, and NaN where there were none."""
+        poses = (keyframe.source.given for keyframe in self.map.keyframes)
+        return np.array([pose[:2] if pose else (np.nan, np.nan) for pose in poses])
+
+    @property
+    def corrections(self) -> Floats:
+        """(n,) metres that settling moved each keyframe, and zero where that is not known."""
+        return np.nan_to_num(np.hypot(*(self.keyframes - self.given).T))
+
+    @cached_property
     def route(self) -> Floats:
         """(n,) metres from keyframe to keyframe, leaving out jumps."""
         steps = np.linalg.norm(np.diff(self.keyframes, axis=0), axis=1)

@@ -17,6 +17,7 @@ from appearance_loc.evaluation.report.verdict import judge
 from appearance_loc.map.map import Map
 
 SHOWN_SPOTS = 6
+SMALLEST_CORRECTION = 0.02  # metres; below it, the two paths would be drawn as one
 SPOT_COLUMNS = ("", "x, y (m)", "What is wrong", "What to do")
 
 
@@ -32,6 +33,7 @@ def _body(health: Health, spots: list[Spot], outcome: Outcome | None) -> Iterato
     if outcome:
         yield from _evaluation(health, outcome)
         yield from troubles(outcome.log)
+    yield from _settling(health)
     if len(health.errors):
         yield from _self_test(health)
     yield from _contents(health)
@@ -56,12 +58,24 @@ def _where_it_will_fail(health: Health, spots: list[Spot]) -> Iterator[Html]:
 def _evaluation(health: Health, outcome: Outcome) -> Iterator[Html]:
     yield tag("h2", "The evaluated drive")
     yield table([*drive_facts(outcome.log), *measure(outcome).rows()])
-    yield plot(floor_plan.paths(health, outcome), "Estimated against true path.")
+    yield plot(
+        floor_plan.paths(health, outcome), "Estimated against true path, in the map's frame."
+    )
     yield plot(charts.drive_errors(outcome), "The error of each frame, by its status.")
     if outcome.worst:
         names = ", ".join(result.name for result, _ in outcome.worst)
         caption = f"The worst frames that matched anything ({names}), with their outliers in red."
         yield plot(insides.worst_frames(outcome), caption)
+
+
+def _settling(health: Health) -> Iterator[Html]:
+    if (largest := health.corrections.max()) >= SMALLEST_CORRECTION:
+        yield tag("h2", "The path before and after settling")
+        yield plot(
+            floor_plan.settling(health),
+            "Where the odometry or the given poses put the keyframes, and where they lie after "
+            f"mapping checked those against the images. The largest correction is {largest:.2f} m.",
+        )
 
 
 def _self_test(health: Health) -> Iterator[Html]:

@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appearance_loc.evaluation.metrics import WRONG_MEANS, Metrics, measure
+from appearance_loc.evaluation.metrics import (
+    ANOTHER_FRAME,
+    WRONG_MEANS,
+    Metrics,
+    is_in_another_frame,
+    measure,
+)
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import IMPRECISE, Health
 from appearance_loc.evaluation.report.spots import Spot, counted
@@ -32,6 +38,8 @@ class Verdict:
 def judge(health: Health, spots: list[Spot], outcome: Outcome | None) -> Verdict:
     metrics, tally = (measure(outcome), outcome.log.tally) if outcome else (None, Tally())
     reasons = [_self_test(health), *([_drive(metrics)] if metrics else []), *_causes(tally)]
+    if outcome and is_in_another_frame(outcome):
+        reasons.insert(0, ANOTHER_FRAME)
     if metrics and (held := metrics.ellipse_coverage) is not None and held < LEAST_COVERAGE:
         reasons.append(
             f"The 95% ellipse held the true position only {_percent(held)} of the time: "
@@ -123,8 +131,9 @@ def _percent(share: float) -> str:
 
 def _drive(metrics: Metrics) -> str:
     wrong = round((metrics.wrongly_ok or 0) * metrics.ok * metrics.evaluated)
+    fitted = ", after a rigid fit of the map" if metrics.alignment else ""
     return (
-        f"On the evaluated drive the median error was {metrics.position_m.median:.3f} m. "
+        f"On the evaluated drive the median error was {metrics.position_m.median:.3f} m{fitted}. "
         f"Of {counted(metrics.evaluated, 'frame')}, {_percent(metrics.wrong)} were {WRONG_MEANS}, "
         f"and {_percent(metrics.ok)} were ok; {wrong or 'none'} of those wrongly."
     )
