@@ -4,7 +4,10 @@
     map_file: map.alm
     image_topic: image
     # Poses come from tf, unless this names an Odometry, PoseStamped or PoseWithCovarianceStamped.
+    # Without any, the map is made from odometry.
     pose_topic: auto
+    # Odometry comes from tf, unless this names an Odometry topic.
+    odom_topic: auto
     global_frame_id: map
     odom_frame_id: odom
     # base_footprint, or base_link on a robot that has only that.

@@ -1,12 +1,14 @@
 """What the mapping node records."""
 
 from array import array
+from dataclasses import replace
 
 import pytest
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from ros_robot import BEST_EFFORT, header, link
 from sensor_msgs.msg import CompressedImage, Image
+from std_srvs.srv import Trigger
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker
 
@@ -61,6 +63,78 @@ def test_poses_from_a_topic(robot, first_drive, kind):
 
     for frame, sent in zip(recorded(robot, 4), first_drive[:4], strict=True):
         assert frame.pose == pytest.approx(sent.pose)
+
+
+def test_slam_that_starts_late_and_jumps_is_recorded_as_it_is(robot, first_drive):
+    mapper = robot.start("mapping_node", use_sim_time=True)
+    keyframes = robot.listen(Marker, "mapping/keyframes")
+    robot.plug_in()
+    for frame in first_drive[:5]:
+        robot.send(frame)
+    report = robot.diagnosis(lambda report: report["frames"] == "5")
+    assert report["pose source"] == "odometry (odom -> base_footprint) alone"
+    assert "no pose" not in report["message"]
+    robot.wait(lambda: keyframes and len(keyframes[-1].points) == 5)
+
+    jumped = [replace(each, pose=Pose(3.0, 0.0, 0.5).compose(each.pose)) for each in first_drive]
+    posed = first_drive[5:8] + jumped[8:11]
+    for frame in posed:
+        robot.send(frame, mapped=True)
+
+    frames = recorded(robot, 11)
+    assert [each.pose for each in frames] == [None] * 5 + [pytest.approx(f.pose) for f in posed]
+    assert [each.odometry for each in frames] == [
+        pytest.approx(each.odometry) for each in first_drive[:11]
+    ]
+    source = "outside poses (map -> base_footprint) and odometry (odom -> base_footprint)"
+    assert robot.diagnosis()["pose source"] == source
+    assert f"Poses come from {source}." in mapper.log
+    robot.wait(lambda: len(keyframes[-1].points) == len(posed))
+
+    robot.explanation("images have no pose: the transform map ->", lambda: robot.send(posed[-1]))
+
+
+def test_a_silent_pose_topic_is_named_and_not_replaced_by_odometry(robot, first_drive):
+    robot.start("mapping_node", pose_topic="pose")
+    robot.plug_in()
+    for frame in first_drive[:6]:
+        robot.send(frame)
+    assert all(frame.odometry for frame in recorded(robot, 6))
+    robot.explanation(f"no publisher on {robot.namespace}/pose")
+
+    robot.node.create_publisher(PoseStamped, "pose", 1)
+    report = robot.diagnosis(lambda report: f"{robot.namespace}/pose" not in report["message"])
+    assert "the pose on pose has not been received" in report["message"]
+    answer = robot.call(Trigger, "mapping/save_map")
+    assert not answer.success
+    assert answer.message.startswith("no frame has a pose from pose")
+    assert "appearance-loc map" in answer.message
+
+
+def test_slam_on_another_clock_is_named_and_not_replaced_by_odometry(robot, first_drive):
+    robot.start("mapping_node")
+    robot.plug_in()
+    robot.tf.publish(robot.tree(5.0, ("map", "odom", Pose())))
+    for frame in first_drive[:6]:
+        robot.send(frame)
+    recorded(robot, 6)
+
+    answer = robot.call(Trigger, "mapping/save_map")
+    assert not answer.success
+    assert answer.message.startswith("no frame has a pose from map -> base_footprint")
+    assert "map -> odom is unknown at" in answer.message
+
+
+def test_a_robot_with_neither_poses_nor_odometry_is_told_both(robot, first_drive):
+    robot.start("mapping_node")
+    robot.plug_in()
+    blind = replace(first_drive[0], odometry=None)
+    report = robot.explanation("no odometry", lambda: robot.send(blind))
+    assert (report["state"], report["pose source"]) == ("not recording", "none")
+
+    answer = robot.call(Trigger, "mapping/save_map")
+    assert not answer.success
+    assert "tf has no frame 'map'" in answer.message and "tf has no frame 'odom'" in answer.message
 
 
 def test_a_looping_bag_is_recorded_and_shown_once(robot, first_drive):

@@ -6,22 +6,24 @@ import resource
 import shlex
 import signal
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from ros_peer import Executable
-from ros_robot import Robot
+from ros_robot import Robot, pose_of
 from sensor_msgs.msg import CompressedImage
 from std_srvs.srv import Trigger
 
+from appearance_loc.geometry import Pose
 from appearance_loc.mapping.map_file import load_map
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 
 
-def drive(robot, frames, total):
+def drive(robot, frames, total, mapped=True):
     """Unlike a camera this sends without a pause, so it lets the node's queue of 100 drain."""
     for count, frame in enumerate(frames, total - len(frames) + 1):
-        robot.send(frame, mapped=True)
+        robot.send(frame, mapped=mapped)
         if count % 60 == 0 or count == total:
             robot.diagnosis(lambda report, count=count: int(report["frames"]) == count)
 
@@ -63,6 +65,32 @@ def test_one_drive_is_mapped_and_a_second_is_placed(robot, first_drive, second_d
         errors = [second.error_after([frame]) for frame in second_drive]
         assert max(errors) < 0.25
         assert localizer.interrupt() == 0
+
+
+def test_a_robot_with_only_odometry_maps_and_is_then_placed(robot, first_drive, second_drive):
+    origin = Pose(20.0, -7.0, 1.0)  # Far from both the truth's origin and the robot's start.
+    frames = [replace(each, odometry=origin.compose(each.odometry)) for each in first_drive]
+    mapper = robot.start("mapping_node")
+    robot.plug_in(CompressedImage)
+    drive(robot, frames, len(frames), mapped=False)
+
+    answer = robot.call(Trigger, "mapping/save_map")
+    assert answer.success, answer.message
+    assert mapper.interrupt() == 0
+    assert "Poses come from odometry (odom -> base_footprint) alone." in mapper.log
+    notes = load_map(robot.folder / "map.alm").notes
+    assert notes and all(note in answer.message and note in mapper.log for note in notes)
+
+    world_in_map = frames[0].odometry.compose(frames[0].pose.inverse())
+    with Robot(robot.folder) as second:
+        second.start("localization_node", use_sim_time=True)
+        second.plug_in(CompressedImage)
+        second.show(second_drive[:5])
+        for frame in second_drive[5:]:
+            second.forget_transforms()
+            second.show([frame])
+            base = pose_of(second.wait(lambda: second.corrections)[-1]).compose(frame.odometry)
+            assert base.distance_to(world_in_map.compose(frame.pose)) < 0.25
 
 
 def test_mapping_from_a_bag_ends_with_the_map_written(robot, first_drive):

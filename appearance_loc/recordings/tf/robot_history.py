@@ -51,6 +51,20 @@ class RobotHistory:
         only_link = "base_link" in known and "base_footprint" not in known
         return "base_link" if only_link else "base_footprint"
 
+    @property
+    def pose_source(self) -> str:
+        return self.settings.pose_topic or f"{self.global_frame} -> {self.base_frame}"
+
+    @property
+    def odometry_source(self) -> str:
+        return self.settings.odom_topic or f"{self.odom_frame} -> {self.base_frame}"
+
+    @property
+    def expects_poses(self) -> bool:
+        """Whether a pose topic is set, or tf joins the base to the map frame at whatever stamps."""
+        joined = self.tf.common_ancestor(self.global_frame, self.base_frame)
+        return bool(self.settings.pose_topic or joined)
+
     def topic(self, name: str | None) -> PoseHistory:
         """The history of a topic. A bag fills several before it knows which ones to use."""
         return self._topics.get(name) or self._topics.setdefault(

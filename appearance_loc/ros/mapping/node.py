@@ -11,6 +11,7 @@ from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.node import Node
 
 from appearance_loc.errors import InputError
+from appearance_loc.frames import Frame
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
 from appearance_loc.ros import diagnostics
 from appearance_loc.ros.camera_feed import CameraFeed, Capture
@@ -29,6 +30,7 @@ PAIRING_PERIOD = 0.05
 # Time for the messages that were sent before a request to save to come in.
 SETTLING_TIME = 0.5
 PLAYER_CHECK_PERIOD = 0.25
+NO_SOURCE = "none"
 
 
 class MappingNode(Node):
@@ -41,13 +43,15 @@ class MappingNode(Node):
         self._robot = RobotFeed(self, settings.recording)
         self._camera = CameraFeed(self, settings, self._take, self._robot.latest_stamp, IMAGE_DEPTH)
         self._pairing = Pairing(self._robot.history)
-        markers = MapMarkers(self, "mapping", self._robot.history.global_frame)
+        self._markers = MapMarkers(self, "mapping", self._robot.history.global_frame)
         parent = Path(settings.node.recordings_folder or self._map_file.parent)
-        self._recorder = Recorder(parent.expanduser().absolute(), markers.add)
+        self._recorder = Recorder(parent.expanduser().absolute(), self._draw)
         self._build = MapBuild(self._recorder.folder, settings)
         self._builder = Worker()
         self._diagnostics = diagnostics.Diagnostics(self)
         self._last_stamp = 0.0
+        self._has_poses = False
+        self._logged_source = NO_SOURCE
         self._problems_while_playing: list[str] | None = None
 
         saving = MutuallyExclusiveCallbackGroup()
@@ -61,7 +65,7 @@ class MappingNode(Node):
 
     def close(self) -> None:
         self._build.abort()
-        self._record()
+        self._record(flush=True)
         self._recorder.close()
         if count := self._recorder.count:
             self.get_logger().info(f"Recorded {count} frames. {self._how_to_build}")
@@ -77,28 +81,49 @@ class MappingNode(Node):
     async def _take(self, capture: Capture) -> None:
         stamp = stamp_of(capture.header.stamp)
         if jumped_back(self._last_stamp, stamp):
+            self._record(flush=True)  # No more poses of the last lap will come.
             self._robot.on_restart(stamp)
         self._last_stamp = stamp
         self._pairing.add(capture)
 
-    def _record(self) -> None:
-        for capture, frame in self._pairing.ready():
+    def _record(self, flush: bool = False) -> None:
+        for capture, frame in self._pairing.ready(flush):
+            if frame.pose and not self._has_poses:
+                self._has_poses = True
+                self._markers.show(None)  # What odometry has drawn lies in another frame.
             self._recorder.add(capture, frame)
+
+    def _draw(self, frame: Frame) -> None:
+        if place := frame.pose if self._has_poses else frame.odometry:
+            self._markers.add(place)
 
     async def _save_map(self) -> str:
         await self._builder.sleep(SETTLING_TIME)
+        self._record(flush=True)
         await self._recorder.flush()
-        if not self._recorder.count:
+        self._log_source()
+        if refusal := self._refusal():
             problems = self._problems_while_playing or self._problems()
-            raise InputError("; ".join(["no frame has been recorded", *problems]))
+            cause = "; ".join([refusal, *problems])
+            if self._recorder.count:
+                cause += f". The frames have odometry. {self._how_to_build}"
+            raise InputError(cause)
         self.get_logger().info(f"Building {self._map_file} from {self._recorder.count} frames.")
         report = await self._builder.run(self._build.run, self._map_file)
         self.get_logger().info(report)
         return report
 
+    def _refusal(self) -> str | None:
+        if not self._recorder.count:
+            return "no frame has been recorded"
+        # As for a bag: a map in another frame than the one asked for would pass unnoticed.
+        if self._robot.history.expects_poses and not self._has_poses:
+            return f"no frame has a pose from {self._robot.history.pose_source}"
+        return None
+
     async def _finish_with_bag(self) -> None:
         # Noted while the player runs: afterwards, all that can be seen is that it has gone.
-        problems = [] if self._recorder.count else self._problems()
+        problems = self._problems() if self._refusal() else []
         if clock_is_published(self) or self._camera.has_publisher():
             self._problems_while_playing = problems
         elif self._problems_while_playing is not None:
@@ -110,9 +135,7 @@ class MappingNode(Node):
             sys.exit()
 
     def _problems(self) -> list[str]:
-        found = self._camera.problems() + self._robot.problems()
-        if missing := self._pairing.missing_pose:
-            found.append(f"images have no pose: {self._robot.explain(missing)}")
+        found = self._camera.problems() + self._robot.problems() + self._pose_problems()
         if missing := self._pairing.missing_mount:
             found.append(f"the camera is taken to be at the base: {self._robot.explain(missing)}")
         if fault := self._recorder.fault:
@@ -120,9 +143,43 @@ class MappingNode(Node):
             found.append(f"{folder}: {fault}. What was recorded is safe. {self._how_to_build}")
         return found
 
+    def _pose_problems(self) -> list[str]:
+        """To have only one source is no problem, unless the other was set or has been heard."""
+        pairing, history = self._pairing, self._robot.history
+        has_map_frame = history.global_frame in history.tf.frames()
+        return [
+            f"images have no {name}: {self._robot.explain(source.missing)}"
+            for name, source, expected in (
+                ("pose", pairing.poses, history.expects_poses or has_map_frame),
+                ("odometry", pairing.odometry, history.settings.odom_topic),
+            )
+            if source.missing and (pairing.unpaired or expected or source.frames)
+        ]
+
+    def _source(self) -> str:
+        history, pairing = self._robot.history, self._pairing
+        outside = f"outside poses ({history.pose_source})"
+        odometry = f"odometry ({history.odometry_source})"
+        if pairing.poses.frames:
+            return f"{outside} and {odometry}" if pairing.odometry.frames else f"{outside} alone"
+        return f"{odometry} alone" if pairing.odometry.frames else NO_SOURCE
+
+    def _log_source(self) -> None:
+        if (source := self._source()) == self._logged_source:
+            return
+        self._logged_source, line = source, f"Poses come from {source}."
+        if not self._has_poses:
+            line += (
+                " The map frame is the odometry frame at the first image, unless outside poses"
+                f" arrive. So far: {self._robot.explain(self._pairing.poses.missing)}"
+            )
+        self.get_logger().info(line)
+
     def _report(self) -> None:
-        stalled = self._camera.silent or self._pairing.missing_pose or self._recorder.fault
-        statistics = {
+        self._log_source()
+        stalled = self._camera.silent or self._pairing.unpaired or self._recorder.fault
+        statistics: dict[str, float | str] = {
+            "pose source": self._source(),
             "rate": self._camera.rate,
             "frames": self._recorder.count,
             "frames without pose": self._pairing.dropped,

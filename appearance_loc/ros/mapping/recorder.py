@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import shutil
 import zlib
 from collections.abc import Callable
@@ -10,7 +9,6 @@ from pathlib import Path
 
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
-from appearance_loc.geometry import Pose
 from appearance_loc.recordings.folder.writer import FolderWriter
 from appearance_loc.ros.camera_feed import Capture
 from appearance_loc.ros.worker import Worker
@@ -21,13 +19,13 @@ PARKED_METRES, PARKED_RADIANS, PARKED_PERIOD = 0.002, 0.002, 0.2
 
 
 class Recorder:
-    """Records each frame once, however often a bag repeats it. `on_written` gets its pose.
+    """Records each frame once, however often a bag repeats it. `on_written` then gets it.
 
     Attributes:
         fault: Why the last frame could not be written, or "".
     """
 
-    def __init__(self, parent: Path, on_written: Callable[[Pose], None]) -> None:
+    def __init__(self, parent: Path, on_written: Callable[[Frame], None]) -> None:
         try:
             self._writer = FolderWriter(parent)
         except OSError as error:
@@ -37,7 +35,7 @@ class Recorder:
         self._on_written = on_written
         self._worker = Worker()
         self._seen: set[tuple[float | None, int]] = set()
-        self._last_stamp, self._last_pose = math.inf, Pose()
+        self._last: Frame | None = None
         # No lock is needed: only one thread changes each counter.
         self._bytes_in = self._bytes_out = self._refused = self._failed = 0
 
@@ -68,13 +66,12 @@ class Recorder:
             shutil.rmtree(self.folder, ignore_errors=True)
 
     def _write(self, capture: Capture, frame: Frame) -> None:
-        assert frame.stamp is not None and frame.pose is not None
         fingerprint = frame.stamp, zlib.crc32(capture.messages[0].data)
         try:
-            if fingerprint not in self._seen and not self._is_parked(frame.stamp, frame.pose):
+            if fingerprint not in self._seen and not self._is_parked(frame):
                 self._writer.append(frame)
-                self._last_stamp, self._last_pose, self.fault = frame.stamp, frame.pose, ""
-                self._on_written(frame.pose)
+                self._last, self.fault = frame, ""
+                self._on_written(frame)
             self._seen.add(fingerprint)
         except (InputError, OSError) as error:
             self.fault = f"cannot record: {getattr(error, 'strerror', error)}"
@@ -82,6 +79,10 @@ class Recorder:
         finally:
             self._bytes_out += capture.byte_count
 
-    def _is_parked(self, stamp: float, pose: Pose) -> bool:
-        recent = abs(stamp - self._last_stamp) < PARKED_PERIOD
-        return recent and pose.is_near(self._last_pose, PARKED_METRES, PARKED_RADIANS)
+    def _is_parked(self, frame: Frame) -> bool:
+        if (last := self._last) is None:
+            return False
+        assert frame.stamp is not None and last.stamp is not None
+        pairs = (frame.pose, last.pose), (frame.odometry, last.odometry)
+        still = [a.is_near(b, PARKED_METRES, PARKED_RADIANS) for a, b in pairs if a and b]
+        return abs(frame.stamp - last.stamp) < PARKED_PERIOD and bool(still) and all(still)
