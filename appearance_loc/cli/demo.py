@@ -32,7 +32,7 @@ SUMMARY = Kind("the demo's picture", starts_like(png_signature(CREATOR, (1300, 7
     "--seed", type=click.IntRange(min=0), default=1, show_default=True, help="Picks the building."
 )
 def command(folder: Path, seed: int) -> None:
-    """Map a simulated building, and localize a second drive in it."""
+    """Map a simulated building from wheel odometry, and localize a second drive in it."""
     # Late, so that `appearance-loc --help` does not wait for them.
     from appearance_loc.cli import outputs
     from appearance_loc.evaluation.demo.drives import check_bag, claim, demo_drives, record
@@ -51,14 +51,15 @@ def command(folder: Path, seed: int) -> None:
     for name in (FIRST_BAG, SECOND_BAG):
         check_bag(folder / name)
     settings, (first, second) = Settings(), demo_drives(seed)
-    say(f"Mapping a simulated building by day: {len(first)} frames, {first.people} people.")
-    mapping_drive = record(first, folder / FIRST_BAG, progress_bar)
+    size = f"{len(first)} frames, {first.people} people"
+    say(f"Mapping a simulated building by day, from the camera and wheel odometry: {size}.")
+    mapping_drive = record(first, folder / FIRST_BAG, progress_bar, with_poses=False)
     save_map(build_map([mapping_drive], settings, progress_bar), folder / MAP)
     map = load_map(folder / MAP)
 
     say(f"Localizing the way back in the evening, weaving among {second.people} people.\n")
     second_drive = record(second, folder / SECOND_BAG, progress_bar)
-    outcome = evaluate(map, second_drive, settings.localization, progress=progress_bar)
+    outcome = evaluate(map, second_drive, settings.localization, progress=progress_bar, align=True)
     say(measure(outcome))
 
     figure = summary(first, second, outcome, Localizer(map, settings.localization))

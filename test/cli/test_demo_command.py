@@ -10,6 +10,7 @@ from appearance_loc.cli.main import main
 from appearance_loc.evaluation.demo import drives
 from appearance_loc.evaluation.simulation import Building
 from appearance_loc.parallel import silently
+from appearance_loc.recordings import open_recording
 
 
 @pytest.mark.slow
@@ -21,8 +22,10 @@ def test_the_demo_leaves_a_picture_and_what_a_replay_needs(tmp_path, monkeypatch
     assert "Position error" in result.output
     assert f"bag:={tmp_path}/demo/second_drive" in result.output
     assert cv2.imread("demo/demo.png").std() > 20
+    mapped = list(open_recording("demo/mapping_drive").frames())
+    assert all(frame.odometry and frame.pose is None for frame in mapped)
 
-    again = ["evaluate", "demo/building.alm", "demo/second_drive", "--json"]
+    again = ["evaluate", "demo/building.alm", "demo/second_drive", "--align", "--json"]
     assert json.loads(CliRunner().invoke(main, again).stdout)["position_m"]["median"] < 0.05
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.simulation import EVENING, Building, SimulatedDrive, routes
 from appearance_loc.files import check_replaceable
-from appearance_loc.frames import Drive
+from appearance_loc.frames import Drive, Frame
+from appearance_loc.geometry import Pose
 from appearance_loc.parallel import Progress
 from appearance_loc.recordings import open_recording
 from appearance_loc.recordings.bag.writer import bag_files, write_bag
@@ -46,12 +49,20 @@ def check_bag(bag: Path) -> None:
     check_replaceable(own)
 
 
-def record(drive: SimulatedDrive, bag: Path, progress: Progress) -> Drive:
+def record(drive: SimulatedDrive, bag: Path, progress: Progress, with_poses: bool = True) -> Drive:
     """Write `drive` as a bag, in place of an earlier run's, and open it as any recording."""
     check_bag(bag)
     if bag.exists():
         for file in bag_files(bag):
             file.unlink(missing_ok=True)
         bag.rmdir()
-    write_bag(bag, progress(drive.frames(), f"Driving {bag.name}", len(drive)))
-    return open_recording(bag, need_poses=True)
+    frames = drive.frames() if with_poses else _with_odometry_alone(drive)
+    write_bag(bag, progress(frames, f"Driving {bag.name}", len(drive)))
+    return open_recording(bag)
+
+
+def _with_odometry_alone(drive: SimulatedDrive) -> Iterator[Frame]:
+    """It starts at the true first pose, so that the map's frame is nearly the second drive's."""
+    start = Pose(*drive.route[0].tolist())
+    for frame in drive.frames():
+        yield replace(frame, pose=None, odometry=frame.odometry and start.compose(frame.odometry))

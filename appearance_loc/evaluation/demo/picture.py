@@ -10,15 +10,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from appearance_loc.arrays import Bytes
+from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.evaluation import drawing
 from appearance_loc.evaluation.metrics import measure
-from appearance_loc.evaluation.outcome import Outcome
+from appearance_loc.evaluation.outcome import Outcome, Result
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive
 from appearance_loc.evaluation.simulation.building import furnished
 from appearance_loc.evaluation.simulation.interior import DOOR_HEIGHT, ROOF
 from appearance_loc.evaluation.simulation.solids import Solid
 from appearance_loc.frames import ArrayImage, Frame
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import tinted
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.panorama.grid import STRIP
@@ -33,16 +34,18 @@ def summary(
     cells = figure.add_gridspec(4, 2, width_ratios=(1.3, 1))
     floor = figure.add_subplot(cells[:, 0])
     _draw_building(floor, first.building)
-    drawing.draw_reach(floor, localizer.map.viewpoints)
+    viewpoints, on_plan = _on_the_plan(localizer.map.viewpoints, outcome)
+    drawing.draw_reach(floor, viewpoints)
     drawing.draw_route(floor, first.route[:, :2], color=drawing.GREEN, lw=2, label="mapping drive")
-    drawing.draw_estimates(floor, outcome)
+    drawing.draw_estimates(floor, on_plan)
     shown = _busiest(second)
     floor.plot(
         *second.route[shown, :2], "o", ms=13, mfc="none", mec=drawing.RED, label="frame shown"
     )
     floor.legend(loc="best", frameon=False, fontsize=9)
     error = 100 * measure(outcome).position_m.median
-    floor.set_title(f"A simulated building: median error {error:.1f} cm", loc="left", fontsize=12)
+    title = f"A simulated building, mapped with no lidar and no SLAM\nMedian error {error:.1f} cm"
+    floor.set_title(f"{title}, after a rigid fit", loc="left", fontsize=12)
     nearest = int(np.linalg.norm(first.route[:, :2] - second.route[shown, :2], axis=1).argmin())
     panels = [
         (_band(first, nearest), "Mapped by day"),
@@ -57,6 +60,18 @@ def summary(
     for row, (image, title) in enumerate(panels):
         drawing.show(figure.add_subplot(cells[row, 1]), image, title)
     return figure
+
+
+def _on_the_plan(viewpoints: Floats, outcome: Outcome) -> tuple[Floats, Outcome]:
+    """The map's (n, 2) viewpoints and the aligned results, in the building's frame."""
+    assert outcome.fit
+    move = outcome.fit.apply
+    results = [
+        Result(each.name, move(each.truth), replace(each.estimate, pose=move(each.estimate.pose)))
+        for each in outcome.results
+    ]
+    moved = np.array([move(Pose(x, y))[:2] for x, y in viewpoints])
+    return moved, replace(outcome, results=results)
 
 
 def _busiest(drive: SimulatedDrive) -> int:

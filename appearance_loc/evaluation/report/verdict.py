@@ -43,7 +43,8 @@ def judge(health: Health, spots: list[Spot], outcome: Outcome | None) -> Verdict
     if metrics and (held := metrics.ellipse_coverage) is not None and held < LEAST_COVERAGE:
         reasons.append(
             f"The 95% ellipse held the true position only {_percent(held)} of the time: "
-            "the covariance is too small here, or this drive's true poses are rough."
+            "the covariance is too small here, the map's scale or shape is a little off, or this "
+            "drive's true poses are rough."
         )
     reasons += _warnings(health)
     reasons.append(f"The map covers {describe_reach(health.map)}.")
