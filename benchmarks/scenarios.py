@@ -1,6 +1,7 @@
 """Drives with something done to them. The tests use these too."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,3 +76,25 @@ def with_pose_noise(frames, metres, degrees, seed=0):
         replace(frame, pose=frame.pose._make(random.normal(frame.pose, sigmas).tolist()))
         for frame in frames
     ]
+
+
+def without_poses(frames):
+    return [replace(frame, pose=None) for frame in frames]
+
+
+def with_known_positions(frames, numbers):
+    """Images alone, except that the frames with these `numbers` keep their x and y."""
+    result = without_odometry(without_poses(frames))
+    for number in numbers:
+        result[number] = replace(result[number], pose=frames[number].pose._replace(yaw=np.nan))
+    return result
+
+
+def with_drift(frames, radians_per_metre):
+    """The odometry veers, as with one wheel larger than the other."""
+    result = list(frames[:1])
+    for before, frame in pairwise(frames):
+        step = before.odometry.motion_to(frame.odometry)
+        step = step._replace(yaw=step.yaw + radians_per_metre * np.hypot(step.x, step.y))
+        result.append(replace(frame, odometry=result[-1].odometry.compose(step)))
+    return result

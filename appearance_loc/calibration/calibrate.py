@@ -159,7 +159,7 @@ def _synchronized(
     if not is_stabilized(steps, on_time, poses):
         return delay, poses
     if settings.check_poses:
-        raise InputError(f"{STABILIZED} (or set check_poses to false)")
+        raise InputError(STABILIZED)
     return Finding(settings.camera_delay or 0.0, f"WARNING: {STABILIZED}.", False), on_time
 
 

@@ -102,7 +102,7 @@ class Belief:
         share, weighed = min(metres / INDEPENDENT, 1.0), []
         for track in map(self._sponsored, self.tracks):
             penalty = self._penalty(track, best)
-            credit = self._credit(track, outshone=penalty < -SURE)
+            credit = self._credit(track, best, outshone=penalty < -SURE)
             log_weight = track.log_weight + share * (credit + penalty)
             inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
             weighed.append((track.log_weight + credit + penalty, inherited))
@@ -130,11 +130,15 @@ class Belief:
                 weights.append(sponsor.log_weight + NEW_PLACE + track.credit - outside)
         return replace(track, log_weight=max(weights))
 
-    def _credit(self, track: Track, outshone: bool) -> float:
-        """For matching better than an unmapped look-alike would."""
-        if track.match is None:
+    def _credit(self, track: Track, best: Match | None, outshone: bool) -> float:
+        """For matching better than an unmapped look-alike would.
+
+        A place that comes close to the `best` one shares its credit: only the penalty parts them.
+        """
+        if track.match is None or best is None:
             return 0.0
-        support = self._likelihood.as_if_mapped(track.match)
+        lift = min(best.support / max(track.support, 1e-9), 1 / FAR_WORSE)
+        support = lift * self._likelihood.as_if_mapped(track.match)
         if (
             len(track.supports) >= POOLED_FRAMES
             and support < self._likelihood.clear

@@ -29,7 +29,9 @@ from appearance_loc.settings.localization import LocalizationSettings
 PROOF = {Reason.FROZEN: 0.15, Reason.TURNED: 0.6, Reason.SLIPPING: 0.0, Reason.LATE: 0.0}
 # A stabilizer turns the camera in every bend, so each relapse takes this many more metres of proof.
 RELAPSE, RELAPSE_FADES = 4.0, 0.05  # the latter for each metre
+TURN_WINDOW = 4.0  # metres after a start or a knock, within which a constant turn must show
 TURN_SETTLES = 3.0  # metres over which a measured turn is averaged
+CLEAR_BEND = math.radians(8)
 DELAY_ERROR = 0.04  # seconds, standard
 SWAY_ERROR = 0.01  # metres, standard, of a step that shows the mast's length
 
@@ -43,9 +45,9 @@ class CrossCheck:
         self._wheels, self._camera, self._delays = Wheels(settings), Trail(), DelayFilter()
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
         self._fault: Reason | None = None
-        self._in_step, self._gap = True, 0.0
+        self._in_step, self._gap, self._bends = True, 0.0, 0.0
         self._straight = False  # The camera was last seen to travel the way that it should.
-        self._turn_known = False  # Driving has shown it, and nothing has knocked the camera since.
+        self._turn_window = TURN_WINDOW  # metres that are left in which to measure a new turn
         self._proven, self._suspicion = 0.0, 0.0  # metres
         self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
 
@@ -65,17 +67,26 @@ class CrossCheck:
         self._in_step = delay is not None
         if delay is not None and delay != self.rig.delay:
             self.rig = replace(self.rig, delay=delay)
-            self._fault, self._suspicion = None, 0.0
+            self._fault = self._fault if self._suspicion else None
         if stretch := Stretch.of(self._camera, wheels, self.rig, self._drift, noise):
+            self._bends = max(
+                self._bends,
+                float(stretch.seen_turns[0] * stretch.told_turns[0]) * (self._fault is None),
+            )
             self._measure_turn(stretch)
             self._judge(stretch)
             if from_map and self._fault is None and self.rig.delay >= 0:
                 self._measure_mast(stretch)
 
+    @property
+    def turns_alike(self) -> bool:
+        """Whether bends have shown that the camera turns the same way as the wheels."""
+        return self._bends > CLEAR_BEND**2
+
     def interrupt(self) -> None:
         """The images broke off, so the camera's path starts afresh. A fault stays."""
         self._camera.clear()
-        self._turn_known = False
+        self._turn_window = TURN_WINDOW
 
     def forgive(self) -> None:
         """Drop a fault, as when the user says where the robot is."""
@@ -156,17 +167,20 @@ class CrossCheck:
 
         A turn that comes with neither a knock nor a break in the images is not constant.
         """
-        self._turn_known &= not stretch.knocked
+        step = abs(stretch.told[-2])
+        knocked = stretch.knocked and self._fault is None
+        self._turn_window = TURN_WINDOW if knocked else self._turn_window - step
         if stretch.driven < PROOF[Reason.TURNED] or stretch.fault(stretch.mount_turn):
             return
         fits = stretch.fault(self.rig.turn) is None
-        if not fits and not self._turn_known:
+        if not fits and self._turn_window > 0:
             self.rig = replace(self.rig, turn=stretch.mount_turn)
         elif fits and self.rig.turn:
-            gain = min(abs(stretch.told[-2]) / TURN_SETTLES, 1.0)
+            gain = min(step / TURN_SETTLES, 1.0)
             turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.mount_turn - self.rig.turn))
             self.rig = replace(self.rig, turn=turn if abs(turn) > COURSE_SLACK / 2 else 0.0)
-        self._turn_known |= stretch.driven > LENGTH
+        if stretch.driven > LENGTH:
+            self._turn_window = 0.0
 
     def _measure_mast(self, stretch: Stretch) -> None:
         """Least squares, of what the camera moved beyond the wheels on how its lean changed."""

@@ -34,6 +34,7 @@ class Reason(Enum):
     LOOK_ALIKES = "look-alikes"
     SCENE_CHANGED = "scene changed"
     IMPRECISE = "imprecise"
+    MIRRORED = "mirrored"
     FROZEN = "frozen"
     TURNED = "turned"
     LATE = "late"
@@ -51,6 +52,8 @@ ADVICE = {
     Reason.LOOK_ALIKES: "Several places fit. Drive on, or give an initial pose.",
     Reason.SCENE_CHANGED: "This place no longer looks as it was mapped. Map it again.",
     Reason.IMPRECISE: "The place is known, but not to 0.5 m. Drive nearer to the mapped route.",
+    Reason.MIRRORED: "The mapping drive was too straight to tell left from right. Map again with"
+    " a bend, or with mirrored set.",
     Reason.FROZEN: "The picture stands still while the wheels turn. Restart the camera, or free"
     " the robot.",
     Reason.TURNED: "The camera has turned against the robot. Drive a metre; if that does not"

@@ -47,13 +47,13 @@ class Localizer:
         self.verdict = Verdict(map, self.likelihood, self.errors)
 
     def locate(self, frame: Frame) -> Estimate:
-        """Raises UnreadableImageError for a damaged frame, InputError for another camera's."""
+        """Raises UnreadableImageError for a frame that is damaged, or no panorama."""
         live, mount = self.camera.look(frame), self.camera.mount(frame)
         belief, matches = Belief(self.map, self.likelihood), self.search(live)
         for match in matches:
             belief.add_match(self.measure(match))
         posterior = belief.update(0.0, matches)
-        estimate = self.verdict(posterior, live, lambda each: Rig().base(each, mount), steady=None)
+        estimate = self.verdict(posterior, live, lambda each: Rig().base(each, mount))
         return replace(estimate, notes=self.camera.notes)
 
     def search(self, live: Appearance, attitude: Pose3D = LEVEL) -> list[Match]:

@@ -53,13 +53,17 @@ class ReferenceView:
         return fine if fine.settled else self.align(live, start)
 
     def polish(
-        self, live: Appearance, aligned: Alignment, others: Sequence[ReferenceView] = ()
+        self,
+        live: Appearance,
+        aligned: Alignment,
+        others: Sequence[ReferenceView] = (),
+        range_error: float = 0.0,
     ) -> Alignment:
         """Go on with all pixels of this view, and of the `others`."""
         points = self._dense.joined(
             [(each._dense, self.camera.motion_to(each.camera)) for each in others]
         )
-        return align(points, live.fine, aligned.camera, POLISH_ROUNDS)
+        return align(points, live.fine, aligned.camera, POLISH_ROUNDS, FREE, range_error)
 
     @cached_property
     def landmarks(self) -> Landmarks:

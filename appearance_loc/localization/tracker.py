@@ -34,6 +34,7 @@ class Tracker:
 
     def __init__(self, localizer: Localizer) -> None:
         self._localizer, self._likelihood = localizer, localizer.likelihood
+        self._reversals = localizer.camera.reversals
         self.reset()
 
     def reset(self) -> None:
@@ -56,9 +57,12 @@ class Tracker:
             self._hint = pose, np.diag(variances)
 
     def update(self, frame: Frame) -> Estimate:
-        """Raises UnreadableImageError for a damaged frame, InputError for another camera's."""
+        """Raises UnreadableImageError for a frame that is damaged, or no panorama."""
         camera = self._localizer.camera
         live, mount = camera.look(frame), camera.mount(frame)
+        if camera.reversals != self._reversals:  # The earlier strips were the wrong way round.
+            self._reversals = camera.reversals
+            self.reset()
 
         expected = self._expect(frame, mount)
         link = self._move_tracks(live, expected)
@@ -70,7 +74,10 @@ class Tracker:
 
         to_base = partial(self._check.base, mount=mount)
         steady = link.support > self._likelihood.convincing
-        estimate = self._check.checked(self._localizer.verdict(posterior, live, to_base, steady))
+        estimate = self._localizer.verdict(
+            posterior, live, to_base, steady, self._check.turns_alike
+        )
+        estimate = self._check.checked(estimate)
         since_fix = self._count_since_fix(estimate, expected if expected.measured else link.motion)
         return replace(estimate, since_fix=since_fix, notes=camera.notes + self._check.rig.notes)
 

@@ -22,6 +22,7 @@ from appearance_loc.panorama.filters import is_blank
 LOST_AFTER = 2.0  # seconds without a match
 DOUBT = np.diag([0.25, 0.25, math.radians(5)]) ** 2  # for a place that nothing vouches for
 DARK = 16.0  # grey levels that nine tenths of a dark picture stay below
+HARMLESS = 0.35, math.radians(7)  # between a pose and its mirror image
 IN_PART = 2.0  # times its support, that the best sectors of a hidden frame still reach
 
 ToBase = Callable[[Track], tuple[Pose, Floats]]  # the base's pose and its (3, 3) covariance
@@ -34,14 +35,22 @@ class Verdict:
 
     def __init__(self, map: Map, likelihood: Likelihood, errors: ErrorModel) -> None:
         self._map, self._likelihood, self._errors = map, likelihood, errors
-        positions = map.poses[:, :2]
+        positions, self._mirror = map.poses[:, :2], _mirror_line(map)
         anywhere = np.diag([*positions.var(axis=0) + 1.0, math.pi**2 / 3])
         self.nowhere = Estimate(Pose(*positions.mean(axis=0).tolist()), anywhere, Status.LOST, 0.0)
 
     def __call__(
-        self, posterior: Posterior | None, live: Appearance, to_base: ToBase, steady: bool | None
+        self,
+        posterior: Posterior | None,
+        live: Appearance,
+        to_base: ToBase,
+        steady: bool | None = None,
+        turns_alike: bool = False,
     ) -> Estimate:
-        """`steady` is whether the frame agreed clearly with the one before, if that is known."""
+        """`steady` is whether the frame agreed clearly with the one before, if that is known.
+
+        `turns_alike` is whether the wheels have shown that the camera is not mirrored.
+        """
         if posterior is None:
             return replace(
                 self.nowhere, reason=Reason.DARK if _is_dark(live) else Reason.OFF_THE_MAP
@@ -52,10 +61,13 @@ class Verdict:
             covariance = self._errors.at_least_shared(covariance, match)
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
         placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
-        if placed and radius(covariance) <= TRUSTED_RADIUS:
+        mirrored = () if turns_alike else self._mirror_image(pose)
+        rivals += mirrored
+        if placed and radius(covariance) <= TRUSTED_RADIUS and not mirrored:
             status, reason = Status.OK, None
         else:
-            reason = Reason.IMPRECISE if placed else self._reason(posterior, live, steady)
+            doubt = Reason.MIRRORED if mirrored else Reason.IMPRECISE
+            reason = doubt if placed else self._reason(posterior, live, steady)
             fits = leader.vouched_for or leader.support > self._likelihood.wrong
             status = (
                 Status.UNCERTAIN if fits and leader.seconds_unseen <= LOST_AFTER else Status.LOST
@@ -67,6 +79,14 @@ class Verdict:
             covariance = covariance + spread(pose, rivals)
         inliers, compare = (match.inliers, match.compare) if match else (0.0, None)
         return Estimate(pose, covariance, status, inliers, rivals, compare, reason)
+
+    def _mirror_image(self, pose: Pose) -> tuple[Pose, ...]:
+        """Where the robot is if the camera is mirrored, if the map allows that and it matters."""
+        if self._mirror is None:
+            return ()
+        x, y, yaw = self._mirror.motion_to(pose)
+        image = self._mirror.compose(Pose(x, -y, -yaw))
+        return () if pose.is_near(image, *HARMLESS) else (image,)
 
     def _reason(self, posterior: Posterior, live: Appearance, steady: bool | None) -> Reason:
         leader = posterior.leader
@@ -90,6 +110,17 @@ def spread(pose: Pose, rivals: Iterable[Pose]) -> Floats:
     """(3, 3) to add to a covariance so that it also covers the rivals."""
     offsets = np.array([difference(pose, rival) for rival in rivals]).reshape(-1, 3)
     return offsets.T @ offsets / (len(offsets) + 1)
+
+
+def _mirror_line(map: Map) -> Pose | None:
+    """The line of a straight mapping drive, which could not tell left from right."""
+    if "mirrored" not in map.calibration.unknown:
+        return None
+    centre = map.poses[:, :2].mean(axis=0)
+    offsets = (map.poses[:, :2] - centre) @ (1, 1j)
+    direction = float(np.angle(np.sum(offsets**2))) / 2
+    straight = np.abs((offsets * np.exp(-1j * direction)).imag).max() < TRUSTED_RADIUS
+    return Pose(float(centre[0]), float(centre[1]), direction) if straight else None
 
 
 def _is_dark(live: Appearance) -> bool:

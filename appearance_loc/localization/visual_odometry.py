@@ -137,14 +137,10 @@ class VisualOdometry:
         match = Match(live, reference, reference.align(live, guess), guess[:2])
         if expected.measured and match.support > self._likelihood.clear:
             return match
-        turn, _ = best_turn(likeness(spectrum(reference.view.coarse), spectrum(live.coarse)))
         reach = expected.distance + WINDOW_SIGMAS * math.sqrt(expected.variances[0])
-        here = self.camera._replace(yaw=reference.camera.yaw + turn)
-        found = reference.search(live, here, min(reach, LONGEST_SEARCH))
-        other = Match(live, reference, reference.align(live, found), here[:2])
-        return (
-            other if other.support > match.support * (BETTER if expected.measured else 1) else match
-        )
+        other = searched(reference, live, self.camera, min(reach, LONGEST_SEARCH))
+        margin = BETTER if expected.measured else 1
+        return other if other.support > margin * match.support else match
 
     def _motion(self, match: Match, scaled: bool, seconds: float) -> Motion:
         step = self.camera.planar.motion_to(match.pose)
@@ -181,3 +177,11 @@ class VisualOdometry:
         offsets = [camera.motion_to(each.camera) for each in near]
         levels, _ = learn_ranges(live, [each.live for each in near], offsets)
         return inverse_range(levels), self._has_scale
+
+
+def searched(reference: ReferenceView, live: Appearance, around: Pose3D, reach: float) -> Match:
+    """At whatever heading the compass gives, within about `reach` metres of `around`."""
+    turn, _ = best_turn(likeness(spectrum(reference.view.coarse), spectrum(live.coarse)))
+    here = around._replace(yaw=reference.camera.yaw + turn)
+    found = reference.search(live, here, reach)
+    return Match(live, reference, reference.align(live, found), here[:2])

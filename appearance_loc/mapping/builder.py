@@ -41,11 +41,12 @@ def build_map(
     calibration = base.calibration if base else calibrate(guided, settings.camera, STRIP, progress)
     keyframes, notes = list(base.keyframes if base else ()), list((base or calibration).notes)
     mask, first_keyframes = ViewMask(STRIP, calibration.mask), []
+    refuse = settings.camera.check_poses
     names = (*(base.drives if base else ()), *(drive.name for drive in drives))
 
     for number, drive in enumerate(guided, len(names) - len(drives)):
         strips = read_strips(drive, calibration, mask, mapping, progress)
-        strips = settle_poses(strips, calibration, settings.camera.check_poses)
+        strips = settle_poses(strips, drive, calibration, mask, refuse, progress)
         chosen = choose_keyframes(strips, keyframes, mask, mapping.keyframe_spacing)
         first_keyframes.append(len(keyframes))
         first_id = max((keyframe.source.id + 1 for keyframe in keyframes), default=0)
@@ -59,7 +60,7 @@ def build_map(
     map = Map(calibration, mapping, names, tuple(keyframes), regions)
     map = dataclasses.replace(map, trials=self_test(map, progress))
     require_passed(map)
-    notes += compare_drives(map, drives, first_keyframes, settings.camera.check_poses, progress)
+    notes += compare_drives(map, drives, first_keyframes, refuse, progress)
     return dataclasses.replace(map, notes=tuple(dict.fromkeys(notes)))
 
 

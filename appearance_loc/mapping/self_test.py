@@ -118,7 +118,7 @@ def compare_drives(
     for drive, first in progress(later, "Comparing drives", len(later)):
         if fault := _disagreement(localizer.before(first), drive):
             if refuse:
-                raise InputError(f"{fault} (or set check_poses to false)")
+                raise InputError(fault)
             notes.append(f"WARNING: {fault}.")
     return notes
 

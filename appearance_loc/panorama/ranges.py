@@ -33,6 +33,11 @@ def inverse_range(level: Floats) -> Floats:
     return (0.25 * share + 0.75 * share * share) / NEAREST
 
 
+def level_of(inverse: float) -> float:
+    """The level of an inverse range."""
+    return (LEVELS - 1) * ((1 + 48 * NEAREST * inverse) ** 0.5 - 1) / 6
+
+
 def choose_neighbours(offsets: Floats) -> Integers:
     """Which of the views at (n, 2) `offsets` to compare with: all baselines, all sides."""
     distances = np.hypot(*offsets.T)

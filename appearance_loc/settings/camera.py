@@ -96,5 +96,6 @@ class CameraSettings:
         None, "A picture in the shape of the camera's, black where the robot is, else white."
     )
     check_poses: bool = setting(
-        True, "Refuse poses that contradict the images. If false, they are only reported."
+        True,
+        "Refuse poses that cannot be reconciled with the images. If false, they are only reported.",
     )

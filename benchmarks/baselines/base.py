@@ -14,7 +14,7 @@ from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.poses.settle import checked_poses
+from appearance_loc.mapping.poses.headings import compass_steps, filled_headings
 from appearance_loc.panorama.grid import STRIP, StripGrid
 from appearance_loc.settings.camera import CameraSettings
 
@@ -59,6 +59,6 @@ class Baseline(ABC):
         if not np.isnan(poses).any():
             return np.array([Pose(*pose).compose(mount) for pose in poses])
         unwrap, frames = Unwrapper(self.calibration.camera, STRIP).unwrap, self._posed_frames(drive)
-        strips, names = zip(*((unwrap(frame.image), frame.name) for frame in frames), strict=True)
-        grey = np.array(strips, np.uint8)
-        return checked_poses(grey, STRIP, mask, poses, names, mount.yaw, refuse=False)[0]
+        strips = np.array([unwrap(frame.image) for frame in frames], np.uint8)
+        yaws, _ = filled_headings(poses, *compass_steps(strips, mask), mount.yaw)
+        return np.column_stack([poses[:, :2], yaws])

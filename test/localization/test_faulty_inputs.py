@@ -6,11 +6,13 @@ from functools import cache
 
 import numpy as np
 import pytest
-from small_world import building, errors, repeat_frames, small_localizer, statuses
+from small_world import building, errors, mapped, repeat_frames, small_localizer, statuses
 
 from appearance_loc.evaluation.simulation import SimulatedDrive, routes
+from appearance_loc.frames import ArrayImage
 from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.estimate import Reason
+from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from benchmarks import faults, scenarios
 from benchmarks.trust import counts
@@ -121,3 +123,21 @@ def test_a_swaying_mast_gives_the_pose_of_the_base():
     estimates = tracked(on_a_swaying_mast())
     assert np.median(errors(on_a_swaying_mast(), estimates)[25:]) < 0.02
     assert np.mean(statuses(estimates) == "ok") > 0.95
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_straight_map_cannot_tell_left_from_right_until_the_wheels_do(mirrored):
+    def drive(route):
+        frames = SimulatedDrive(building(), route).frames()
+        flip = np.s_[:, :: -1 if mirrored else 1]
+        return [replace(f, image=ArrayImage(f.image.grey()[flip].copy())) for f in frames]
+
+    x, y = building().plan.rooms[0].centre
+    along = np.linspace(-1.5, 1.5, 31)
+    localizer = Localizer(mapped(drive(np.column_stack([x + along, y + 0 * along, 0 * along]))))
+    aside, heading = 0.35 * np.sin(2 * along), np.arctan(0.7 * np.cos(2 * along))
+    frames = drive(np.column_stack([x + along, y + aside, heading]))
+    singly, estimates = list(map(localizer.locate, frames)), tracked(frames, Tracker(localizer))
+    assert Reason.MIRRORED in reasons(singly)
+    assert counts(frames, singly)["wrong"] == counts(frames, estimates)["wrong"] == 0
+    assert (estimates[-1].status.value == "ok") != mirrored

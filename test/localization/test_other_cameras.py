@@ -117,6 +117,11 @@ def test_a_parked_robot_finds_out_that_its_camera_hangs_upside_down():
     assert parked.camera.reversals == 1
 
 
+def test_the_tracker_forgets_what_it_saw_upside_down():
+    frames = through(repeat_frames()[:10], convert.upside_down)
+    assert_placed(frames[4:], live(frames)[4:])
+
+
 def test_a_mirrored_camera_is_still_found_out_after_a_start_off_the_map():
     camera = localizer().camera
     for frame in through([*foreign_frames()[::4], *spread(3)], convert.mirrored):

@@ -1,104 +1,114 @@
-"""A drive's poses, checked against its images and completed with headings."""
+"""Settles a drive's poses: one pose graph of all that is known about them."""
 
 from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
-from appearance_loc.arrays import Bytes, Floats, Mask
-from appearance_loc.calibration.velocity import velocities
+from appearance_loc.arrays import Floats
 from appearance_loc.camera.calibration import Calibration
-from appearance_loc.errors import InputError
-from appearance_loc.geometry import wrap_angle
-from appearance_loc.mapping.jumps import leaps, wrong_turns
-from appearance_loc.mapping.posed_strips import PosedStrips
-from appearance_loc.mapping.revisits import drift
+from appearance_loc.mapping.poses.account import Account
+from appearance_loc.mapping.poses.chain import mended_chain, visual_chain
+from appearance_loc.mapping.poses.drive_graph import DriveGraph
+from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
+from appearance_loc.mapping.poses.headings import compass_steps, filled_headings, first_wrong_turn
+from appearance_loc.mapping.poses.loops import LoopFinder
+from appearance_loc.mapping.poses.outside import Faults, fitted_to, known_positions
+from appearance_loc.mapping.poses.survey import Survey, metres_driven
 from appearance_loc.mapping.strips import Strips
-from appearance_loc.robust_statistics import mean_resultant_length, robust_sigma
+from appearance_loc.panorama.appearance import ViewMask
+from appearance_loc.parallel import Progress
 
-MIN_LIKENESS = 0.25
-COMPASS_NOISE = math.radians(1.0)  # per frame, mostly from parallax
-MIN_SMOOTHING, MAX_SMOOTHING = 0.5, 25.0  # frames
-NOISE_LAG = 3
-MIN_AGREEMENT = 0.4
-
-
-def settle_poses(strips: Strips, calibration: Calibration, refuse: bool) -> Strips:
-    """The strips with a heading in every pose, and notes on what is doubtful about them."""
-    names = [source.name for source in strips.sources]
-    poses, notes = checked_poses(
-        strips.pixels, calibration.mask, strips.poses, names, calibration.mount.yaw, refuse
-    )
-    return dataclasses.replace(strips, poses=poses, notes=[*strips.notes, *notes])
+# The most that the path may drift for each metre that the images followed.
+DRIFT = {Guide.POSES: 0.03, Guide.ODOMETRY: 0.03, Guide.IMAGES: 0.15}
+MOST_OUTSIDE_DRIFT = 2.5  # metres
+KNOWN_TO = 0.25  # metres that a known position may be off, besides the drift
 
 
-def checked_poses(
-    strips: Bytes,
-    mask: Mask,
-    poses: Floats,
-    names: Sequence[str],
-    mount_yaw: float = 0.0,
-    refuse: bool = True,
-) -> tuple[Floats, list[str]]:
-    """The camera's (n, 3) `poses` with every yaw filled in, and notes for the user.
+def settle_poses(
+    strips: Strips,
+    drive: GuidedDrive,
+    calibration: Calibration,
+    mask: ViewMask,
+    refuse: bool,
+    progress: Progress,
+) -> Strips:
+    """The strips with their cameras in the map frame, and notes on what was done.
 
-    `strips` (n, rows, columns) are uint8, in the order of the drive and thinned by motion.
-    Poses that contradict them raise InputError, or only get a note if not `refuse`.
+    Raises InputError for what cannot be reconciled. Unless `refuse`, that gives only a warning.
     """
-    drive = PosedStrips(strips, mask, poses, names)
-    steps = [drive.compare(frame, frame + 1) for frame in range(len(drive) - 1)]
-    turns, likenesses = np.reshape(steps, (-1, 2)).T
-    fault, doubt = wrong_turns(drive, turns) or leaps(drive, likenesses), None
-    if not fault:
-        fault, doubt = drift(drive)
-    if fault and refuse:
-        raise InputError(f"the poses contradict the images: {fault} (or set check_poses to false)")
-    notes = [f"WARNING: the poses contradict the images: {fault}."] if fault else []
-    notes += [doubt] if doubt else []
-    if np.isfinite(poses[:, 2]).all():
-        return poses, notes
-    yaws, on_course = filled_headings(poses, turns, likenesses, mount_yaw)
-    notes.append(
-        "Headings: from the direction of travel and the images, as the poses have no yaw."
-        if on_course
-        else "WARNING: the poses have no yaw and the camera does not face the way it travels, so"
-        " headings agree with each other but not with the map's axes."
+    account = Account(drive, strips, refuse)
+    given, usable = _with_headings(strips, drive.guide, calibration, account)
+    cameras = None
+    if usable and len(given) > 1:
+        survey = Survey(strips.pixels, mask, progress)
+        cameras = _settled(given, strips, drive, survey, calibration, account)
+    if cameras is None:
+        cameras = np.pad(np.nan_to_num(given), ((0, 0), (0, 3)))
+    return dataclasses.replace(strips, poses=cameras, notes=[*strips.notes, *account.notes])
+
+
+def _settled(
+    given: Floats,
+    strips: Strips,
+    drive: GuidedDrive,
+    survey: Survey,
+    calibration: Calibration,
+    account: Account,
+) -> Floats | None:
+    """(n, 6) cameras, or None if the (n, 3) `given` poses cannot be bettered."""
+    guide, posed = drive.guide, drive.guide is Guide.POSES
+    guess = (
+        visual_chain(survey, len(given)) if guide is Guide.IMAGES else mended_chain(survey, given)
     )
-    return np.column_stack([poses[:, :2], yaws]), notes
+    graph = DriveGraph(survey, guess, strips.sources)
+    graph.measure_motion()
+
+    most_drift = MOST_OUTSIDE_DRIFT if posed else math.inf
+    finder = LoopFinder(
+        survey, calibration, graph.cameras, graph.levels, graph.drift(DRIFT[guide]), most_drift
+    )
+    loops = finder.find(graph.close_loops)
+    graph.close_loops([each for loop in loops for each in loop])
+    if not posed and (loose := graph.first_loose_strip()) is not None:
+        account.broken_off(loose)
+
+    if posed:
+        faults = Faults.of(
+            given, graph.cameras, *graph.first_edges, [each.edge for each in graph.loops]
+        )
+        account.found(faults)
+        if not faults and np.isfinite(strips.given).all():
+            return None
+        priors = faults.priors(given, graph.cameras)._replace(poses=strips.given)
+        graph.anchor(fitted_to(graph.cameras, priors, with_scale=False), priors)
+    elif drive.anchored:
+        priors = known_positions([each.outside for each in strips.sources])
+        cameras = fitted_to(graph.cameras, priors, with_scale=guide is Guide.IMAGES)
+        misses = np.hypot(*(cameras[priors.nodes, :2] - priors.poses[:, :2]).T)
+        if misses.max() > KNOWN_TO + DRIFT[guide] * metres_driven(cameras)[-1] / 4:
+            account.misplaced(priors.nodes[misses.argmax()], misses.max())
+        graph.anchor(cameras, priors)
+
+    graph.measure_motion()
+    account.settled(graph.cameras, len(loops), *graph.span())
+    return graph.cameras
 
 
-def filled_headings(
-    poses: Floats, turns: Floats, likenesses: Floats, mount_yaw: float
+def _with_headings(
+    strips: Strips, guide: Guide, calibration: Calibration, account: Account
 ) -> tuple[Floats, bool]:
-    """(n,) camera yaws, and whether the camera keeps its bearing to the course, as on wheels.
-
-    `turns` and `likenesses` (n - 1,) are the compass's. Yaws that `poses` do have are kept.
-    """
-    given, velocity = np.isfinite(poses[:, 2]), velocities(poses[:, :2])
-    course = np.where(given, poses[:, 2], np.angle(velocity) + mount_yaw)
-    compass = np.append(0, np.cumsum(np.where(likenesses > MIN_LIKENESS, turns, np.diff(course))))
-    offsets = course - compass
-    # Doubled angles make reversing the same as driving forwards.
-    changes = wrap_angle(2 * (offsets[NOISE_LAG:] - offsets[:-NOISE_LAG]))
-    if not len(changes):
-        return wrap_angle(course), True
-    if mean_resultant_length(changes) < MIN_AGREEMENT:
-        return np.where(given, course, wrap_angle(compass + offsets[np.argmax(given)])), False
-    noise = robust_sigma(changes) / 2
-    smoothing = np.clip(noise / COMPASS_NOISE, MIN_SMOOTHING, MAX_SMOOTHING)
-    smooth = _smoothed(offsets, np.ones(len(offsets)), 3 * smoothing)
-    misses = wrap_angle(2 * (offsets - smooth)) / 2
-    smooth = _smoothed(offsets, 1 / (1 + (misses / (3 * noise + COMPASS_NOISE)) ** 4), smoothing)
-    if np.cos(offsets - smooth).sum() < 0:
-        smooth += math.pi
-    return np.where(given, course, wrap_angle(compass + smooth)), True
-
-
-def _smoothed(angles: Floats, weights: Floats, frames: float) -> Floats:
-    """A running mean that is blind to half turns."""
-    cos, sin = gaussian_filter1d(weights * [np.cos(2 * angles), np.sin(2 * angles)], frames)
-    return np.unwrap(np.arctan2(sin, cos)) / 2
+    """The guide's (n, 3) poses with every yaw, and whether they fit the images at all."""
+    given = strips.given
+    if guide is Guide.IMAGES:
+        return given, True
+    turns, likenesses = compass_steps(strips.pixels, calibration.mask)
+    if (step := first_wrong_turn(given, turns, likenesses)) is not None:
+        account.turns_wrongly(step, turns[step])
+    if np.isfinite(given[:, 2]).all():
+        return given, step is None
+    yaws, on_course = filled_headings(given, turns, likenesses, calibration.mount.yaw)
+    account.filled_headings(on_course)
+    return np.column_stack([given[:, :2], yaws]), on_course and step is None

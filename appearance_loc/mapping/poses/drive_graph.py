@@ -1,0 +1,142 @@
+"""One drive's pose graph as it grows: the camera's motion, the odometry, loops and priors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from appearance_loc.arrays import Floats
+from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.mapping.poses.graph import (
+    METRES,
+    Edge,
+    Priors,
+    Solution,
+    motions_between,
+    solve,
+)
+from appearance_loc.mapping.poses.survey import Sighting, Survey, choose_references, with_attitudes
+from appearance_loc.mapping.strips import FrameInfo
+
+WHEEL_ERROR, GUESS_ERROR = 0.02, 1.0  # standard, relative to a step
+GUESSED = -2  # the unit of the steps of the last guess, which hold together what nothing else does
+TOP_SPEED, SHORTEST_PERIOD = 5.0, 0.1  # m/s and seconds; odometry that moves faster was reset
+BLIND_DRIFT = 20.0  # for each metre that the images did not follow, since the heading is then lost
+# Ranges are learnt again while the typical step between references changes by more than this.
+MOST_ROUNDS, SETTLED_TURN, SETTLED_SHARE = 3, math.radians(0.2), 0.03
+
+
+class DriveGraph:
+    """Starts from the (n, 6) `guess`, whose first pose it keeps until it is anchored.
+
+    Attributes:
+        cameras: (n, 6) the best estimate so far.
+        levels: The ranges of each reference.
+        first_edges: The edges that were measured from the guess, and their (m, 3) misfits.
+    """
+
+    first_edges: tuple[list[Edge], Floats]
+    _solution: Solution
+
+    def __init__(self, survey: Survey, guess: Floats, sources: Sequence[FrameInfo]) -> None:
+        self.cameras = guess
+        self.levels: dict[int, Floats] = {}
+        self.loops: list[Sighting] = []
+        self._survey, self._odometry = survey, _odometry_edges(sources)
+        self._motion: list[Sighting] = []
+        self._priors = Priors(np.zeros(1, int), guess[:1, :3], np.full((1, 3), 1e-4))
+
+    def measure_motion(self) -> None:
+        """Learn ranges from the poses, and poses from the ranges, until they agree."""
+        for _ in range(MOST_ROUNDS):
+            before, first = self.cameras, not self.levels
+            starts = np.array([each.edge.start for each in self.loops], int)
+            references = np.union1d(choose_references(before), starts)
+            self._motion, self.loops, self.levels = self._survey.sight(
+                before, references, self.loops
+            )
+            self._solve()
+            if first:
+                edges = [each.edge for each in self._motion]
+                self.first_edges = edges, self._solution.misfits[: len(edges)]
+            if len(references) < 2 or _agree(before[references], self.cameras[references]):
+                break
+
+    def close_loops(self, loops: Sequence[Sighting]) -> Floats:
+        """Returns the cameras."""
+        if len(loops) != len(self.loops):
+            self.loops = list(loops)
+            self._solve()
+        return self.cameras
+
+    def anchor(self, cameras: Floats, priors: Priors) -> None:
+        """Go on from the same path in the frame of the `priors`."""
+        self.cameras, self._priors = cameras, priors
+        self._solve()
+
+    def drift(self, rate: float) -> Floats:
+        """(n,) the most that the path has drifted by each strip, at `rate` for each metre."""
+        spans = np.zeros(len(self.cameras))
+        for edge, _ in self._motion:
+            spans[min(edge[:2])] += 1
+            spans[max(edge[:2])] -= 1
+        rates = np.where(np.cumsum(spans)[:-1] > 0, rate, BLIND_DRIFT)
+        return np.append(0, np.cumsum(rates * np.hypot(*np.diff(self.cameras[:, :2], axis=0).T)))
+
+    def first_loose_strip(self) -> int | None:
+        """One that neither images nor odometry tie to those before it."""
+        edges = [*self._odometry, *(each.edge for each in (*self._motion, *self.loops))]
+        if not edges:
+            return 1
+        starts, ends = np.array([each[:2] for each in edges]).T
+        links = sparse.coo_matrix((np.ones(len(edges)), (starts, ends)), (len(self.cameras),) * 2)
+        parts = connected_components(links, directed=False)[1]
+        # A lone strip is one that somebody hid. It keeps its place between its neighbours.
+        tied = np.union1d(starts, ends)
+        return next(iter(tied[parts[tied] != parts[tied[0]]].tolist()), None)
+
+    def span(self) -> tuple[float, float]:
+        """Metres from one end of the map to the other, and the standard error of that."""
+        places = self.cameras[:, :2]
+        first = int(np.hypot(*(places - places.mean(axis=0)).T).argmax())
+        second = int(np.hypot(*(places - places[first]).T).argmax())
+        error = math.sqrt(self._solution.distance_variance(first, second))
+        return math.dist(places[first], places[second]), error
+
+    def _solve(self) -> None:
+        sightings = [*self._motion, *self.loops]
+        steps = motions_between(self.cameras[:-1], self.cameras[1:]).tolist()
+        guessed = [_step(n, Pose(*each), GUESS_ERROR, GUESSED) for n, each in enumerate(steps)]
+        edges = [*(each.edge for each in sightings), *self._odometry, *guessed]
+        self._solution = solve(self.cameras, edges, self._priors)
+        self.cameras = with_attitudes(self._solution.poses, sightings)
+
+
+def _odometry_edges(sources: Sequence[FrameInfo]) -> list[Edge]:
+    edges = []
+    for number, (first, second) in enumerate(pairwise(sources)):
+        if first.wheels and second.wheels:
+            step, seconds = first.wheels.motion_to(second.wheels), math.inf
+            if first.stamp is not None and second.stamp is not None:
+                seconds = max(abs(second.stamp - first.stamp), SHORTEST_PERIOD)
+            if math.hypot(step.x, step.y) <= TOP_SPEED * seconds:
+                edges.append(_step(number, step, WHEEL_ERROR, METRES))
+    return edges
+
+
+def _step(number: int, step: Pose, error: float, unit: int) -> Edge:
+    """A turn counts as a way too, since the camera's place on the robot is not exact."""
+    size = math.hypot(step.x, step.y) + abs(step.yaw) + 0.03
+    return Edge(number, number + 1, step, np.eye(3) * (error * size) ** 2, unit)
+
+
+def _agree(before: Floats, after: Floats) -> bool:
+    old, new = (motions_between(each[:-1], each[1:]) for each in (before, after))
+    shift, length = (np.median(np.hypot(*each[:, :2].T)) for each in (new - old, new))
+    turn = np.median(np.abs(wrap_angle(new[:, 2] - old[:, 2])))
+    return bool(turn < SETTLED_TURN and shift < SETTLED_SHARE * length)
