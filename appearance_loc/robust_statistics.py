@@ -4,7 +4,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 
-MEDIAN_TO_SIGMA = 1.48  # for the absolute values of Gaussian noise
+MEDIAN_TO_SIGMA = 1.4826  # for the absolute values of Gaussian noise
 
 
 def cauchy_weights(residuals: Floats, scale: float | Floats) -> Floats:

@@ -97,5 +97,5 @@ class CameraSettings:
     )
     check_poses: bool = setting(
         True,
-        "Refuse poses that cannot be reconciled with the images. If false, they are only reported.",
+        "Refuse poses that the images cannot mend. If false, they are only reported.",
     )

@@ -16,7 +16,7 @@ class LocalizationSettings:
         True, "Interpolate the pose in the embedding. If false, take the best keyframe's."
     )
     parallax: bool = setting(
-        True, "Refine the position by parallax. If false, it stays on the mapped path."
+        True, "Refine the position by parallax. If false, it is the interpolated one."
     )
     odometry_drift: float = setting(
         0.1,

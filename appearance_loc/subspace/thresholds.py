@@ -11,9 +11,9 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Mask
+from appearance_loc.robust_statistics import MEDIAN_TO_SIGMA
 
 BLOB_PIXELS = 5
-MEDIAN_TO_SIGMA = 1.4826
 # People may hide a pixel in half of the images, so its noise is a low quantile of its errors.
 NOISE_QUANTILE = 0.1
 MIN_INLIER_SHARE = 0.3  # of a pixel's values, or a bad fit to it could never recover

@@ -124,7 +124,7 @@ def motions_between(first: Floats, second: Floats) -> Floats:
 def _linearized(
     first: Floats, second: Floats, logs: Floats, measured: Floats
 ) -> tuple[Floats, Floats]:
-    """The (m, 3) misfits, and their (m, 3, 7) derivatives by both poses and the unit's logarithm."""
+    """The (m, 3) misfits, and their (m, 3, 7) derivatives by both poses and the log unit."""
     predicted, shrink = motions_between(first, second), np.exp(-logs)
     predicted[:, :2] *= shrink[:, None]
     (x, y, _), zero, one = predicted.T, np.zeros(len(logs)), np.ones(len(logs))

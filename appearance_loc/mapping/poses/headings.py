@@ -1,4 +1,4 @@
-"""The visual compass along a drive: it checks the headings that are given, and fills in the rest."""
+"""The visual compass along a drive: it checks the headings given, and fills in the rest."""
 
 from __future__ import annotations
 

@@ -119,7 +119,7 @@ class LoopFinder:
         return loop
 
     def _alongside(self, place: int, match: Match, direction: int) -> Iterator[tuple[int, Match]]:
-        """Each further reference, aligned where the last good match predicts it, until they part."""
+        """Each further reference, aligned where the last good match puts it, until they part."""
         other, positions = place + direction, self._map.poses[:, :2]
         while 0 <= other < len(self._numbers):
             keyframes = self._map.keyframes

@@ -59,7 +59,7 @@ class Sighting(NamedTuple):
         here, there = match.reference.camera, match.camera
         inflation = USUAL_INFLATION * weakness(match.support, CAUTIOUS.typical)
         motion = here.planar.motion_to(match.pose)
-        errors = LEAST_ERRORS + (0, 0, TURN_ERROR * abs(motion.yaw))
+        errors = np.add(LEAST_ERRORS, (0, 0, TURN_ERROR * abs(motion.yaw)))
         covariance = inflation * match.alignment.covariance + np.diag(errors**2)
         edge = Edge(start, end, motion, SHARED * covariance, start, loop)
         lean = (there.lean - here.lean) * np.exp(-1j * here.yaw)

@@ -1,0 +1,102 @@
+"""Maps from odometry, rough poses or images alone: python -m benchmarks.mapping
+
+Each map is judged by tracking repeat-day in it. Exits with 1 if a target is missed.
+"""
+
+import math
+from dataclasses import replace
+from itertools import pairwise
+
+import click
+import numpy as np
+
+from appearance_loc.evaluation.metrics import measure
+from appearance_loc.geometry import Pose, difference
+from appearance_loc.mapping.builder import build_map
+from benchmarks.datasets import DEFAULTS, frames_of, skip_without_data, tracked
+from benchmarks.scenarios import Clip, with_known_positions, without_poses
+from benchmarks.targets import Targets, print_header, print_row
+
+SLAM_NOISE, SLAM_MEMORY = (0.03, 0.03, math.radians(1)), 0.88  # the latter from frame to frame
+CLOSURE = 0.65  # of the drive
+
+
+def with_more_drift(frames, times):
+    """Each step of the odometry errs `times` as much."""
+    result = frames[:1]
+    for before, frame in pairwise(frames):
+        true, told = before.pose.motion_to(frame.pose), before.odometry.motion_to(frame.odometry)
+        step = Pose(*(true + times * difference(true, told)))
+        result.append(replace(frame, odometry=result[-1].odometry.compose(step)))
+    return without_poses(result)
+
+
+def from_slam(frames, drift=0.0):
+    """Errors that last about a metre, and a `drift` that a loop closure takes back at once."""
+    random, error, result = np.random.default_rng(0), np.zeros(3), []
+    for share, frame in zip(np.linspace(0, 1, len(frames)) / CLOSURE, frames, strict=True):
+        error = SLAM_MEMORY * error + math.sqrt(1 - SLAM_MEMORY**2) * random.normal(0, SLAM_NOISE)
+        drifted = drift * share * (share < 1) * np.array([0.8, 0.6, 0])
+        result.append(replace(frame, pose=Pose(*(frame.pose + error + drifted).tolist())))
+    return result
+
+
+def two_positions(frames):
+    return with_known_positions(frames, (0, len(frames) // 3))
+
+
+# The building, what it is mapped from, and the most that each figure may be.
+RUNS = {
+    "odometry": ("hospital", without_poses, {"rigid": 0.05, "scaled": 0.02, "not ok": 0.02}),
+    "three times its drift": (
+        "hospital",
+        lambda frames: with_more_drift(frames, 3),
+        {"rigid": 0.05, "scaled": 0.02, "not ok": 0.02},
+    ),
+    "noisy SLAM": ("hospital", from_slam, {"median": 0.015, "heading": 0.2}),
+    "SLAM that closes a loop": ("hospital", lambda each: from_slam(each, 0.7), {"median": 0.05}),
+    "two known positions": ("hospital", two_positions, {"scaled": 0.025}),
+    "house, odometry": ("house", without_poses, {"scaled": 0.05}),
+    "warehouse, odometry": ("warehouse", without_poses, {"scaled": 0.05}),
+}
+
+
+def rmse(outcome, with_scale):
+    """After a least-squares fit of all poses."""
+    own, true = (
+        (each - each.mean(axis=0))[:, :2] @ (1, 1j) for each in (outcome.poses, outcome.truths)
+    )
+    factor = np.vdot(own, true) / np.vdot(own, own)
+    return np.sqrt(
+        np.mean(np.abs(own * (factor if with_scale else factor / abs(factor)) - true) ** 2)
+    )
+
+
+@click.command(help=__doc__)
+def main():
+    skip_without_data()
+    checks = []
+    print_header("Mapped from", "RMSE, rigid fit", "with scale", "median", "heading", "`ok`")
+    for name, (building, prepared, limits) in RUNS.items():
+        frames = prepared(frames_of(f"{building}/tour"))
+        outcome = tracked(build_map([Clip(frames)], DEFAULTS), frames_of(f"{building}/repeat-day"))
+        metrics, anchored = measure(outcome), any(frame.pose for frame in frames)
+        figures = {
+            "rigid": rmse(outcome, with_scale=False),
+            "scaled": rmse(outcome, with_scale=True),
+            "median": metrics.position_m.median if anchored else None,
+            "heading": metrics.heading_deg.median if anchored else None,
+        }
+        cells = ("" if each is None else f"{each:.3f}" for each in figures.values())
+        print_row(name, *cells, f"{metrics.ok:.1%}")
+        figures["not ok"] = 1 - metrics.ok
+        checks += [(f"{name}, {key}", figures[key], most) for key, most in limits.items()]
+    print()
+    targets = Targets()
+    for name, figure, most in checks:
+        targets.check(name, figure, most=most)
+    targets.exit()
+
+
+if __name__ == "__main__":
+    main()
