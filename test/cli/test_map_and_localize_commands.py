@@ -27,7 +27,8 @@ def originals(tmp_path_factory):
     tour, repeat = routes.tour(building()), routes.repeat(building())
     for name, route in {"tour": tour[:25], "more": tour[25:35], "repeat": repeat[2:12]}.items():
         save_folder(SimulatedDrive(building(), route), folder / name)
-    assert run("map", folder / "tour", "-o", folder / "site.alm").exit_code == 0
+    # So short a tour is too straight to tell left from right.
+    assert run("map", folder / "tour", "-o", folder / "site.alm", "--no-mirrored").exit_code == 0
     return folder
 
 

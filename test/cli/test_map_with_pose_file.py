@@ -40,6 +40,15 @@ def test_a_video_and_a_tum_file_make_a_map(frames):
     assert np.abs(difference(estimate.pose, frames[9].pose)).max() < 0.03
 
 
+@pytest.mark.slow
+def test_a_video_and_two_known_positions_make_a_map(frames):
+    rows = [f"{n / RATE + 0.04},{frames[n].pose.x},{frames[n].pose.y}\n" for n in (0, 19)]
+    Path("known.csv").write_text("stamp,x,y\n" + "".join(rows))
+    assert "from the images alone" in run("map tour.avi --poses known.csv -o site.alm").output
+    estimate = Localizer(load_map(Path("site.alm"))).locate(frames[9])
+    assert np.abs(difference(estimate.pose, frames[9].pose)).max() < 0.03
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
