@@ -93,6 +93,23 @@ def test_a_robot_with_only_odometry_maps_and_is_then_placed(robot, first_drive, 
             assert base.distance_to(world_in_map.compose(frame.pose)) < 0.25
 
 
+def test_slam_that_starts_late_and_jumps_gives_a_map_in_its_later_frame(robot, first_drive):
+    late, jump = 12, len(first_drive) // 2
+    shifted = [replace(each, pose=Pose(0.6, -0.4).compose(each.pose)) for each in first_drive]
+    robot.start("mapping_node")
+    robot.plug_in(CompressedImage)
+    drive(robot, first_drive[:late], late, mapped=False)
+    drive(robot, shifted[late:jump] + first_drive[jump:], len(first_drive))
+
+    answer = robot.call(Trigger, "mapping/save_map")
+    assert answer.success, answer.message
+    (folder,) = robot.folder.glob("drive-*")
+    stamps = [frame.stamp for frame in open_recording(folder, Settings().recording).frames()]
+    truth = dict(zip(stamps, (frame.pose for frame in first_drive), strict=True))
+    keyframes = load_map(robot.folder / "map.alm").keyframes
+    assert max(truth[each.source.stamp].distance_to(each.pose) for each in keyframes) < 0.1
+
+
 def test_mapping_from_a_bag_ends_with_the_map_written(robot, first_drive):
     mapper = robot.start("mapping_node", map_file="maps/bag.alm", finish_with_bag=True)
     robot.plug_in()
