@@ -10,6 +10,7 @@ from itertools import pairwise
 import click
 import numpy as np
 
+from appearance_loc.evaluation.frame_fit import fit_frames
 from appearance_loc.evaluation.metrics import measure
 from appearance_loc.geometry import Pose, difference
 from appearance_loc.mapping.builder import build_map
@@ -62,14 +63,9 @@ RUNS = {
 
 
 def rmse(outcome, with_scale):
-    """After a least-squares fit of all poses."""
-    own, true = (
-        (each - each.mean(axis=0))[:, :2] @ (1, 1j) for each in (outcome.poses, outcome.truths)
-    )
-    factor = np.vdot(own, true) / np.vdot(own, own)
-    return np.sqrt(
-        np.mean(np.abs(own * (factor if with_scale else factor / abs(factor)) - true) ** 2)
-    )
+    fit = fit_frames(outcome.poses, outcome.truths, with_scale)
+    errors = [fit.apply(each.estimate.pose).distance_to(each.truth) for each in outcome.results]
+    return np.sqrt(np.mean(np.square(errors)))
 
 
 @click.command(help=__doc__)

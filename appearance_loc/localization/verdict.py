@@ -23,6 +23,7 @@ LOST_AFTER = 2.0  # seconds without a match
 DOUBT = np.diag([0.25, 0.25, math.radians(5)]) ** 2  # for a place that nothing vouches for
 DARK = 16.0  # grey levels that nine tenths of a dark picture stay below
 HARMLESS = 0.35, math.radians(7)  # between a pose and its mirror image
+MOST_MAP_ERROR = 0.05  # metres; a larger one stretches the whole map, and the goals in it alike
 IN_PART = 2.0  # times its support, that the best sectors of a hidden frame still reach
 
 ToBase = Callable[[Track], tuple[Pose, Floats]]  # the base's pose and its (3, 3) covariance
@@ -36,6 +37,7 @@ class Verdict:
     def __init__(self, map: Map, likelihood: Likelihood, errors: ErrorModel) -> None:
         self._map, self._likelihood, self._errors = map, likelihood, errors
         positions, self._mirror = map.poses[:, :2], _mirror_line(map)
+        self._map_error = np.diag([1, 1, 0]) * min(map.pose_error, MOST_MAP_ERROR) ** 2
         anywhere = np.diag([*positions.var(axis=0) + 1.0, math.pi**2 / 3])
         self.nowhere = Estimate(Pose(*positions.mean(axis=0).tolist()), anywhere, Status.LOST, 0.0)
 
@@ -59,6 +61,7 @@ class Verdict:
         pose, covariance = to_base(leader)
         if match:
             covariance = self._errors.at_least_shared(covariance, match)
+        covariance = covariance + self._map_error
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
         placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
         mirrored = () if turns_alike else self._mirror_image(pose)

@@ -47,6 +47,7 @@ class Map:
         drives: The names of the recordings that it was made from, oldest first.
         trials: Structured, of dtype `TRIAL`. Status and covariance are calibrated from them.
         notes: What mapping found, as lines for the user.
+        pose_error: Metres, standard, by which settled poses may be off from end to end.
     """
 
     calibration: Calibration
@@ -56,6 +57,7 @@ class Map:
     regions: tuple[Region, ...]
     trials: Floats = field(default_factory=lambda: np.zeros(0, TRIAL))
     notes: tuple[str, ...] = ()
+    pose_error: float = 0.0
     grid: StripGrid = STRIP
 
     @cached_property

@@ -41,7 +41,7 @@ def build_map(
     calibration = base.calibration if base else calibrate(guided, settings.camera, STRIP, progress)
     keyframes, notes = list(base.keyframes if base else ()), list((base or calibration).notes)
     mask, first_keyframes = ViewMask(STRIP, calibration.mask), []
-    refuse = settings.camera.check_poses
+    refuse, error = settings.camera.check_poses, base.pose_error if base else 0.0
     names = (*(base.drives if base else ()), *(drive.name for drive in drives))
 
     for number, drive in enumerate(guided, len(names) - len(drives)):
@@ -53,11 +53,11 @@ def build_map(
         keyframes += learn_keyframes(
             strips, chosen, number, first_id, mask, mapping.robust_learning, progress
         )
-        notes += strips.notes
+        notes, error = [*notes, *strips.notes], max(error, strips.pose_error)
 
     _require_motion(drives, keyframes, mapping.keyframe_spacing)
     regions = learn_regions(keyframes, mask, mapping, progress)
-    map = Map(calibration, mapping, names, tuple(keyframes), regions)
+    map = Map(calibration, mapping, names, tuple(keyframes), regions, pose_error=error)
     map = dataclasses.replace(map, trials=self_test(map, progress))
     require_passed(map)
     notes += compare_drives(map, drives, first_keyframes, refuse, progress)

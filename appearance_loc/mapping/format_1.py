@@ -7,15 +7,18 @@ the loader runs that again.
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.camera.calibration import Calibration
 from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL
 from appearance_loc.map.region import Region
 from appearance_loc.mapping import map_arrays
 from appearance_loc.mapping.map_arrays import COLUMNS, ROWS, Reader, bounded, parts, require
 
-DRIVES = ["unnamed"]
+HEADER = {"drives": ["unnamed"], "pose_error": 0.0}
 # Where it differs from the current layout.
 LAYOUT = map_arrays.LAYOUT | {
     "poses": np.dtype(("<f8", (3,))),
@@ -35,6 +38,13 @@ def migrated(read: Reader) -> Reader:
     arrays["trials"] = np.zeros(0, TRIAL)
     arrays |= map_arrays.region_arrays(_regions(read, poses))
     return lambda name, rows: arrays[name] if name in arrays else read(name, rows)
+
+
+def trusted(calibration: Calibration) -> Calibration:
+    """Where its drive could not tell left from right, the assumed hand goes on counting."""
+    return replace(
+        calibration, unknown=tuple(each for each in calibration.unknown if each != "mirrored")
+    )
 
 
 def _regions(read: Reader, poses: Floats) -> list[Region]:

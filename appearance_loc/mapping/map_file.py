@@ -17,6 +17,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.camera.calibration import Calibration
+from appearance_loc.camera.camera import value_from
 from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
 from appearance_loc.map.map import Map
@@ -52,6 +53,7 @@ def save_map(map: Map, path: Path) -> None:
         "settings": Settings(mapping=map.settings).values("mapping"),
         "drives": map.drives,
         "notes": map.notes,
+        "pose_error": map.pose_error,
     }
     with written_atomically(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
         # ZipInfo's fixed date makes equal maps equal files.
@@ -98,9 +100,11 @@ def _read(archive: zipfile.ZipFile) -> Map:
     read: Reader = partial(_array, archive, LAYOUT)
     if header["version"] == 1:
         read = format_1.migrated(partial(_array, archive, format_1.LAYOUT))
-        header["drives"] = format_1.DRIVES
+        header |= format_1.HEADER
+        calibration = format_1.trusted(calibration)
+    error = value_from(float, header["pose_error"], "pose_error")
     drives, notes = _texts(header, "drives"), _texts(header, "notes")
-    map = Map(calibration, settings, drives, *from_arrays(read, len(drives)), notes)
+    map = Map(calibration, settings, drives, *from_arrays(read, len(drives)), notes, error)
     if header["version"] == 1:
         map = dataclasses.replace(map, trials=self_test(map, most=FEWEST_TRIALS))
     return map

@@ -65,6 +65,7 @@ class Strips:
         poses: The same at first. Once settled, (n, 6) `Pose3D` in the map frame.
         sources: The frame that each strip came from.
         from_pause: (n,) whether a pause has already cleared the strip of people.
+        pose_error: Metres, standard, that settling may have left across the drive.
     """
 
     pixels: Bytes
@@ -73,6 +74,7 @@ class Strips:
     sources: Sequence[FrameInfo]
     from_pause: Sequence[bool]
     notes: Sequence[str]
+    pose_error: float = 0.0
 
 
 def read_strips(

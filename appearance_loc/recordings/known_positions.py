@@ -5,14 +5,6 @@ from __future__ import annotations
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
-from appearance_loc.mapping.poses.guide import FEWEST_POSES, LONGEST_GAP
-
-
-def are_sparse(posed: Integers, frames: int) -> bool:
-    """Whether mapping takes poses at these rising frame numbers for known positions."""
-    if len(posed) < min(FEWEST_POSES, frames):
-        return True
-    return len(posed) > 1 and bool(np.median(np.diff(posed)) > LONGEST_GAP)
 
 
 def posed_rows(poses: Floats) -> Integers:

@@ -13,6 +13,8 @@ from appearance_loc.mapping.map_file import load_map, save_map
 from appearance_loc.mapping.regions import BORDER_VIEWS, REGION_SIZE, cluster
 from appearance_loc.recordings.images.encoded import EncodedImage
 from benchmarks import scenarios
+from benchmarks.scenarios import with_pose_noise
+from benchmarks.trust import counts
 
 SHORT = 30  # frames of the tour
 
@@ -111,7 +113,11 @@ def test_keyframes_keep_their_ids_drives_stamps_and_odometry(short_map, tmp_path
     assert map.drives == ("clip", "clip")
     assert sources[:SHORT] == [keyframe.source for keyframe in short_map.keyframes]
     assert len({source.id for source in sources}) == SHORT + 10
-    assert sources[-1][1:] == (1, tour_frames()[SHORT + 9].stamp, tour_frames()[SHORT + 9].odometry)
+    assert sources[-1][1:4] == (
+        1,
+        tour_frames()[SHORT + 9].stamp,
+        tour_frames()[SHORT + 9].odometry,
+    )
 
 
 def test_viewpoints_span_the_free_floor_and_stay_out_of_walls_and_furniture():
@@ -147,8 +153,19 @@ def test_no_seam_shows_between_regions():
 )
 def test_a_map_that_cannot_place_its_own_frames_is_refused_with_the_cause(scale, every, cause):
     frames = [
-        replace(frame, pose=Pose(scale * frame.pose.x, scale * frame.pose.y, frame.pose.yaw))
+        replace(
+            frame,
+            pose=Pose(scale * frame.pose.x, scale * frame.pose.y, frame.pose.yaw),
+            odometry=None,
+        )
         for frame in tour_frames()[::every][:20]
     ]
     with pytest.raises(InputError, match=f"placed only .* apart; {cause}"):
         mapped(frames)
+
+
+def test_the_ellipse_allows_for_what_settling_left_of_the_noise(tmp_path):
+    save_map(mapped(with_pose_noise(tour_frames()[:50], 0.03, 1.0)), tmp_path / "site.alm")
+    frames, localizer = repeat_frames()[2:30], Localizer(load_map(tmp_path / "site.alm"))
+    found = counts(frames, list(map(localizer.locate, frames)))
+    assert found["held"] >= 0.9 * found["ok"] > 20

@@ -181,6 +181,17 @@ def test_a_video_that_breaks_off_is_refused_with_the_place():
     assert "check_poses" not in str(refusal.value)
 
 
+def test_poses_in_feet_are_refused_by_the_odometry():
+    frames = moved(weave(), lambda _, pose: np.multiply(pose, (3.28, 3.28, 1)))
+    with pytest.raises(InputError, match=r"3\.\d+ times as far as the odometry"):
+        settled(frames, weave())
+
+
+def test_odometry_that_stands_still_does_not_spoil_good_poses():
+    frames = [replace(frame, odometry=Pose()) for frame in weave()]
+    assert "as given" in settled(frames, weave())[2]
+
+
 def test_missing_frames_are_no_jump():
     for gap in (3, 8, 18):
         frames = [frame for number, frame in enumerate(weave()) if number % (gap + 12) < 12]

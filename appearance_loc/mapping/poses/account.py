@@ -30,6 +30,11 @@ class Account:
             f" degrees, or else {STABILIZED}"
         )
 
+    def other_scale(self, ratio: float) -> None:
+        self._contradicted(
+            f"the poses move {ratio:.3g} times as far as the odometry; give x and y in metres"
+        )
+
     def broken_off(self, number: int) -> None:
         cause = (
             "the odometry jumps" if self._drive.guide is Guide.ODOMETRY else "there is no odometry"

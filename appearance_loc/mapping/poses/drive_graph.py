@@ -43,11 +43,11 @@ class DriveGraph:
     first_edges: tuple[list[Edge], Floats]
     _solution: Solution
 
-    def __init__(self, survey: Survey, guess: Floats, sources: Sequence[FrameInfo]) -> None:
+    def __init__(self, survey: Survey, guess: Floats, odometry: Sequence[Edge]) -> None:
         self.cameras = guess
         self.levels: dict[int, Floats] = {}
         self.loops: list[Sighting] = []
-        self._survey, self._odometry = survey, _odometry_edges(sources)
+        self._survey, self._odometry = survey, odometry
         self._motion: list[Sighting] = []
         self._priors = Priors(np.zeros(1, int), guess[:1, :3], np.full((1, 3), 1e-4))
 
@@ -117,7 +117,7 @@ class DriveGraph:
         self.cameras = with_attitudes(self._solution.poses, sightings)
 
 
-def _odometry_edges(sources: Sequence[FrameInfo]) -> list[Edge]:
+def odometry_edges(sources: Sequence[FrameInfo]) -> list[Edge]:
     edges = []
     for number, (first, second) in enumerate(pairwise(sources)):
         if first.wheels and second.wheels:

@@ -8,6 +8,7 @@ from enum import Enum
 
 import numpy as np
 
+from appearance_loc.arrays import Integers
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive, Frame
 from appearance_loc.geometry import Pose
@@ -25,6 +26,13 @@ class Guide(Enum):
 
     def pose(self, frame: Frame) -> Pose | None:
         return {Guide.POSES: frame.pose, Guide.ODOMETRY: frame.odometry}.get(self)
+
+
+def are_sparse(posed: Integers, frames: int) -> bool:
+    """Whether poses at these rising frame numbers are only known positions."""
+    if len(posed) < min(FEWEST_POSES, frames):
+        return True
+    return len(posed) > 1 and bool(np.median(np.diff(posed)) > LONGEST_GAP)
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,7 @@ class GuidedDrive:
             if frame.pose is not None:
                 numbers.append(number)
                 places.append(frame.pose[:2])
-        if len(numbers) >= min(FEWEST_POSES, len(drive)) and (
-            len(numbers) < 2 or np.median(np.diff(numbers)) <= LONGEST_GAP
-        ):
+        if not are_sparse(np.array(numbers), len(drive)):
             return cls(drive, Guide.POSES, True)
         anchored = bool(places) and np.hypot(*np.ptp(places, axis=0)) >= SHORTEST_SPAN
         if with_odometry > len(numbers):

@@ -9,9 +9,11 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.camera.calibration import Calibration
+from appearance_loc.geometry import wrap_angle
 from appearance_loc.mapping.poses.account import Account
 from appearance_loc.mapping.poses.chain import mended_chain, visual_chain
-from appearance_loc.mapping.poses.drive_graph import DriveGraph
+from appearance_loc.mapping.poses.drive_graph import DriveGraph, odometry_edges
+from appearance_loc.mapping.poses.graph import Edge, motions_between
 from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
 from appearance_loc.mapping.poses.headings import compass_steps, filled_headings, first_wrong_turn
 from appearance_loc.mapping.poses.loops import LoopFinder
@@ -24,6 +26,7 @@ from appearance_loc.parallel import Progress
 # The most that the path may drift for each metre that the images followed.
 DRIFT = {Guide.POSES: 0.03, Guide.ODOMETRY: 0.03, Guide.IMAGES: 0.15}
 MOST_OUTSIDE_DRIFT = 2.5  # metres
+SAME_TURN, SAME_SCALE = math.radians(5), 2.0  # of the steps of the odometry and of noisy poses
 KNOWN_TO = 0.25  # metres that a known position may be off, besides the drift
 
 
@@ -41,13 +44,14 @@ def settle_poses(
     """
     account = Account(drive, strips, refuse)
     given, usable = _with_headings(strips, drive.guide, calibration, account)
-    cameras = None
+    graph, cameras, error = None, np.pad(np.nan_to_num(given), ((0, 0), (0, 3))), 0.0
     if usable and len(given) > 1:
         survey = Survey(strips.pixels, mask, progress)
-        cameras = _settled(given, strips, drive, survey, calibration, account)
-    if cameras is None:
-        cameras = np.pad(np.nan_to_num(given), ((0, 0), (0, 3)))
-    return dataclasses.replace(strips, poses=cameras, notes=[*strips.notes, *account.notes])
+        graph = _settled(given, strips, drive, survey, calibration, account)
+    if graph:
+        cameras, error = graph.cameras, graph.span()[1]
+    notes = [*strips.notes, *account.notes]
+    return dataclasses.replace(strips, poses=cameras, pose_error=error, notes=notes)
 
 
 def _settled(
@@ -57,13 +61,13 @@ def _settled(
     survey: Survey,
     calibration: Calibration,
     account: Account,
-) -> Floats | None:
-    """(n, 6) cameras, or None if the (n, 3) `given` poses cannot be bettered."""
+) -> DriveGraph | None:
+    """The solved graph, or None if the (n, 3) `given` poses cannot be bettered."""
     guide, posed = drive.guide, drive.guide is Guide.POSES
     guess = (
         visual_chain(survey, len(given)) if guide is Guide.IMAGES else mended_chain(survey, given)
     )
-    graph = DriveGraph(survey, guess, strips.sources)
+    graph = DriveGraph(survey, guess, _usable_odometry(given, strips, posed, account))
     graph.measure_motion()
 
     most_drift = MOST_OUTSIDE_DRIFT if posed else math.inf
@@ -94,7 +98,26 @@ def _settled(
 
     graph.measure_motion()
     account.settled(graph.cameras, len(loops), *graph.span())
-    return graph.cameras
+    return graph
+
+
+def _usable_odometry(given: Floats, strips: Strips, posed: bool, account: Account) -> list[Edge]:
+    """Beside outside poses, it counts only if it tells of the same drive."""
+    edges = odometry_edges(strips.sources)
+    if not (posed and edges):
+        return edges
+    starts, wheels = (
+        np.array([each.start for each in edges]),
+        np.array([each.motion for each in edges]),
+    )
+    told = motions_between(given[starts], given[starts + 1])
+    own, other = (np.percentile(np.hypot(*each[:, :2].T), 75) for each in (wheels, told))
+    if not own or np.median(np.abs(wrap_angle(told - wheels)[:, 2])) > SAME_TURN:
+        return []
+    if own / SAME_SCALE < other < own * SAME_SCALE:
+        return edges
+    account.other_scale(other / own)
+    return []
 
 
 def _with_headings(

@@ -13,11 +13,12 @@ from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
+from appearance_loc.mapping.poses.guide import are_sparse
 from appearance_loc.recordings.folder.pose_table import PoseTable
 from appearance_loc.recordings.folder.series import PoseSeries, laps, pose_of
 from appearance_loc.recordings.images.sources import from_file
 from appearance_loc.recordings.images.stored import StoredImages
-from appearance_loc.recordings.known_positions import are_sparse, at_nearest_frames, posed_rows
+from appearance_loc.recordings.known_positions import at_nearest_frames, posed_rows
 from appearance_loc.recordings.stamps import rounded
 
 

@@ -9,9 +9,9 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from appearance_loc.errors import InputError
-from appearance_loc.mapping.poses.guide import FEWEST_POSES, LONGEST_GAP
+from appearance_loc.mapping.poses.guide import FEWEST_POSES, LONGEST_GAP, are_sparse
 from appearance_loc.recordings.folder.pose_table import PoseTable
-from appearance_loc.recordings.known_positions import are_sparse, posed_rows
+from appearance_loc.recordings.known_positions import posed_rows
 from appearance_loc.recordings.limits import check_frame_count
 
 DIGITS = re.compile(r"([0-9]+)")
