@@ -14,11 +14,10 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive, Frame
-from appearance_loc.mapping.poses.guide import FEWEST_POSES
+from appearance_loc.mapping.poses.guide import FEWEST_POSES, are_sparse
 from appearance_loc.recordings.folder.pose_table import read_trajectory
 from appearance_loc.recordings.folder.series import PoseSeries, laps, pose_of
 from appearance_loc.recordings.known_positions import (
-    are_sparse,
     at_nearest_frames,
     nearest_frames,
     posed_rows,
