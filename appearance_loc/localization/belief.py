@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from appearance_loc.localization.error_model import NEAR_MISS
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.support import Support
@@ -29,6 +30,7 @@ CHI2_POSE = 7.81  # at 95%, of x, y and yaw
 MOST_CREDIT = 9.0  # an unmapped place may be an exact copy, however long it goes on matching
 OUTSHONE = -5.5  # the most that it costs to match worse than another place does
 AS_GOOD, FAR_WORSE = 0.9, 0.65  # shares of the best support, between which that cost sets in
+CHANCE_OVERHEAD = 0.03
 NO_MATCH = -1.0  # for a track on the map
 HALVING_OFFSET = 1.5  # metres from its keyframe, at which the right place's support has halved
 INDEPENDENT = 5.0  # metres between frames whose evidence is independent
@@ -137,13 +139,12 @@ class Belief:
         """
         if track.match is None or best is None:
             return 0.0
-        lift = min(best.support / max(track.support, 1e-9), 1 / FAR_WORSE)
+        lift = best.support / max(track.support, 1e-9)
+        if not self._fits_the_building(track.match, best):
+            lift = min(lift, 1 / FAR_WORSE)
         support = lift * self._likelihood.as_if_mapped(track.match)
-        if (
-            len(track.supports) >= POOLED_FRAMES
-            and support < self._likelihood.clear
-            and not outshone
-        ):
+        pooling = len(track.supports) >= POOLED_FRAMES and not outshone
+        if pooling and support < self._likelihood.clear:
             support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)
         return min(self._likelihood.log_ratio(support), MOST_CREDIT - track.credit)
 
@@ -154,16 +155,30 @@ class Belief:
             return 0.0
         if best is None:
             return NO_MATCH
-        relative = track.support / max(best.support, 1e-9)
-        if track.match is not None:
-            relative *= max(
-                (HALVING_OFFSET + track.match.offset) / (HALVING_OFFSET + best.offset), 1
-            )
+        if any(self._fits_the_building(each.match, track.match) for each in self.tracks):
+            return OUTSHONE
+        if self._fits_the_building(track.match, best):
+            return 0.0
+        likelihood, offset = self._likelihood, track.match.offset if track.match else 0.0
+        farther = max((HALVING_OFFSET + offset) / (HALVING_OFFSET + best.offset), 1)
+        relative = farther * track.support / max(best.support, 1e-9)
         shortfall = np.interp(relative, (FAR_WORSE, AS_GOOD), (1, 0))
-        telling = np.interp(
-            best.support, (self._likelihood.chance, self._likelihood.look_alike), (0, 1)
-        )
+        telling = np.interp(best.support, (likelihood.chance, likelihood.look_alike), (0, 1))
+        if best.support < likelihood.clear and self._share_the_scene(track.match, best):
+            shortfall /= 2  # No one frame can say which part has moved.
         return float(OUTSHONE * shortfall * telling) + NO_MATCH * (track.match is None)
+
+    def _share_the_scene(self, match: Match | None, other: Match) -> bool:
+        """Whether `match` lies beside `other` and explains a part too, as when furniture slid."""
+        if match is None or match is other or match.support < self._likelihood.look_alike:
+            return False
+        return same_place(match.pose, other.pose, NEAR_MISS)
+
+    def _fits_the_building(self, match: Match | None, other: Match | None) -> bool:
+        """Whether `match` fits the ceiling, whereas `other` has followed the furniture."""
+        if not (match and other and self._share_the_scene(match, other)):
+            return False
+        return FAR_WORSE * match.overhead > other.overhead + CHANCE_OVERHEAD
 
 
 def _distinct(weighed: list[tuple[float, Track]]) -> list[tuple[float, Track]]:

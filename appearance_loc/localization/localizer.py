@@ -63,6 +63,8 @@ class Localizer:
             return []
         if matches[0].support < self.likelihood.convincing:
             matches = distinct(matches + self.matcher.partial_matches(live, attitude))
+        elif matches[0].support < self.likelihood.clear:
+            matches = [self.matcher.refiner.unshifted(matches[0]), *matches[1:]]
         best, *others = distinct(matches + self.matcher.twin_matches(matches[0]))
         return [self.matcher.refiner.polish(best), *others]
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from appearance_loc.geometry import Pose3D
+from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
 from appearance_loc.map.map import Map
@@ -19,6 +19,7 @@ FULL_REACH = 0.5  # metres of one edge search
 SEARCHES, RIM = 2, 0.7  # one that ends beyond this share of its reach is run again from there
 FAR = 0.6  # metres from a keyframe, beyond which its neighbours are aligned with too
 BASELINE, MOST_APART = 0.5, 12  # of those neighbours: metres, and keyframes
+AROUND = Pose(0.35, 0), Pose(-0.35, 0), Pose(0, 0.35), Pose(0, -0.35)
 CACHED_VIEWS = 32
 
 KeyframeAt = Callable[[Pose3D], int]  # the keyframe to align with at a pose
@@ -58,6 +59,13 @@ class Refiner:
                 break
             match = again
         return match
+
+    def unshifted(self, match: Match) -> Match:
+        """The best of a match and those just around it: a repeating wall may have caught it."""
+        live, reference = match.live, match.reference
+        starts = [match.camera.placed_at(match.pose.compose(step)) for step in AROUND]
+        others = [replace(match, alignment=reference.align(live, start)) for start in starts]
+        return max([match, *others], key=lambda each: each.support)
 
     def touch_up(self, live: Appearance, start: Pose3D) -> Match:
         """Align from a pose that is all but right."""

@@ -53,6 +53,13 @@ class Landmarks:
         weights /= np.sqrt(points[3] + 1 / DISTANT)
         return cls(points, weights * len(weights) / (weights.sum() + 1e-9))
 
+    def overhead(self, agreement: Floats) -> float:
+        """The agreeing share of those above eye level, where things are seldom moved."""
+        weights = self.weights * (self.points[2] > EYE_LEVEL[1])
+        return float(
+            weights @ np.interp(agreement, (UNRELATED, AGREEING), (0, 1)) / (weights.sum() + 1)
+        )
+
 
 @dataclass(frozen=True)
 class Support:

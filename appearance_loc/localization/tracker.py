@@ -98,7 +98,9 @@ class Tracker:
         tracks = [self._follow(each.predicted(expected), live) for each in before[:1]]
         link = self._link_by_map(before, tracks, expected)
         motion, tried = expected, tracks[0].match if tracks else None
-        if link is None or link.support < AS_USUAL * before[0].usual_support:
+        if link is None or link.support < max(
+            AS_USUAL * before[0].usual_support, self._likelihood.convincing
+        ):
             own = self._visual.link(live, expected)
             motion = own.motion
             tracks = [self._follow(each.predicted(motion), live, tried) for each in before[:1]]

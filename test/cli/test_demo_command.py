@@ -12,8 +12,9 @@ from appearance_loc.evaluation.simulation import Building
 from appearance_loc.parallel import silently
 from appearance_loc.recordings import open_recording
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_the_demo_leaves_a_picture_and_what_a_replay_needs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(drives, "Building", partial(Building, rooms=1))

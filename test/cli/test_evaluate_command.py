@@ -12,6 +12,8 @@ from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.mapping.map_file import save_map
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
@@ -55,7 +57,6 @@ def test_true_poses_do_not_reach_the_localizer(here, mode):
     assert (shifted["ok"], shifted["wrongly_ok"]) == (honest["ok"], 1)
 
 
-@pytest.mark.slow
 def test_align_finds_the_recordings_frame_and_measures_in_it(here):
     honest, origin = figures("--align"), Pose(500_000, 5_000_000, 2.0)
     assert figures()["alignment"] is None
@@ -82,7 +83,6 @@ def test_unreadable_frames_are_counted(here):
     assert "11 evaluated, 1 unreadable" in run().stdout
 
 
-@pytest.mark.slow
 def test_the_reasons_are_in_the_text_the_json_and_the_report(here):
     cv2.imwrite("drive/00011.jpg", 0 * cv2.imread("drive/00011.jpg"))
     found = figures()
@@ -102,7 +102,6 @@ def test_a_recording_without_poses_is_refused_in_one_line(here):
     assert sorted(path.name for path in here.iterdir()) == ["drive", "map.alm"]
 
 
-@pytest.mark.slow
 def test_the_report_is_written(here):
     assert run("--report", "report.html").exit_code == 0
     assert "12 evaluated" in (here / "report.html").read_text(encoding="utf-8")

@@ -17,6 +17,8 @@ from appearance_loc.localization.tracker import Tracker
 from benchmarks import faults, scenarios
 from benchmarks.trust import counts
 
+pytestmark = pytest.mark.slow
+
 ONSET = 15
 
 
@@ -111,6 +113,15 @@ def test_a_wrong_hint_in_the_dark_does_not_delay_the_search():
     estimates = tracked([*scenarios.blank(frames[:1]), *frames[1:]], tracker)
     assert estimates[-1].status.value == "ok"
     assert errors(frames, estimates)[-1] < 0.1
+
+
+@pytest.mark.parametrize("slid", [(0.7, 0.0), (0.0, -0.6)])
+def test_the_pose_does_not_slide_with_the_furniture(slid):
+    route = routes.repeat(building())
+    frames = list(SimulatedDrive(replace(building(), slid=slid), route, seed=6).frames())
+    found = counts(frames, tracked(frames))
+    assert found["wrong"] == 0
+    assert found["ok"] > len(frames) / 2
 
 
 @cache

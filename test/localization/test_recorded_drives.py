@@ -1,9 +1,12 @@
 """The headline figures, on the recordings beside the checkout. benchmarks/accuracy.py has all."""
 
 import numpy as np
+import pytest
 from shared_data import shared
 
 from benchmarks.datasets import frames_of, map_of, single, tracked
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_real_woodland_drive():

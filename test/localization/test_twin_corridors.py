@@ -11,13 +11,17 @@ from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from benchmarks.scenarios import without_odometry
 
+pytestmark = pytest.mark.slow
+
 TWINS = Building(5, twin_corridors=True)
 SECOND_CORRIDOR = TWINS.plan.rooms[3]
 
 
 @cache
-def localizer():
-    return Localizer(mapped(list(SimulatedDrive(TWINS, routes.tour(TWINS, 0.2)).frames())))
+def localizer(share=1.0):
+    """In a map of that share of the tour."""
+    tour = routes.tour(TWINS, 0.2)
+    return Localizer(mapped(list(SimulatedDrive(TWINS, tour[: int(share * len(tour))]).frames())))
 
 
 @cache
@@ -74,8 +78,7 @@ def test_a_hint_chooses_between_twins():
 
 @pytest.mark.parametrize("prepare", [list, without_odometry])
 def test_a_robot_that_drives_into_an_unmapped_twin_is_not_ok_there(prepare):
-    tour = list(SimulatedDrive(TWINS, routes.tour(TWINS, 0.2)).frames())
-    partial = Localizer(mapped(tour[: len(tour) * 2 // 5]))
+    partial = localizer(share=0.4)
     frames = prepare(drive()[: middle_of_the_second_corridor() + 5])
     estimates = followed(frames, Tracker(partial))
     assert partial.locate(frames[-1]).status.value == "ok"  # It is the copy of a mapped place.

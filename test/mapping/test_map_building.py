@@ -16,6 +16,8 @@ from benchmarks import scenarios
 from benchmarks.scenarios import with_pose_noise
 from benchmarks.trust import counts
 
+pytestmark = pytest.mark.slow
+
 SHORT = 30  # frames of the tour
 
 

@@ -3,10 +3,13 @@
 from functools import cache
 
 import numpy as np
+import pytest
 from small_world import building, mapped
 
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.evaluation.simulation import DAY, EVENING, SimulatedDrive, routes
+
+pytestmark = pytest.mark.slow
 
 PERSON = 25  # grey levels by which a person's pixel differs from the wall's
 PAUSE_AT, PAUSE = 12, 40
