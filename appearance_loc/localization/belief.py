@@ -142,7 +142,8 @@ class Belief:
         lift = best.support / max(track.support, 1e-9)
         if not self._fits_the_building(track.match, best):
             lift = min(lift, 1 / FAR_WORSE)
-        support = lift * self._likelihood.as_if_mapped(track.match)
+        own, most = map(self._likelihood.as_if_mapped, (track.match, best))
+        support = min(lift * own, most)
         pooling = len(track.supports) >= POOLED_FRAMES and not outshone
         if pooling and support < self._likelihood.clear:
             support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)

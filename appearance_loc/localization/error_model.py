@@ -23,9 +23,10 @@ RANGE_ERROR = 0.006  # of the offset from the keyframe
 SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
 TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
 # Where all is far away, as outdoors, a frame from past the map's end still matches its last
-# keyframe, and only the weak support shows the error. A map is of that kind if this share of its
-# trials missed across a gap, by at most so many metres, with this share of the typical support.
-OFTEN, FARTHEST_MISS, PLAUSIBLE_MISS = 0.25, 3.0, 0.25
+# keyframe, and only the weak support shows the error. A map is of that kind if not even the best
+# quarter of its trials bridged a gap to within so many metres.
+BRIDGED = 0.05
+MISS_BOUNDS = 0.42, 0.5  # shares of the typical support, since few trials give a noisy percentile
 WELL_ABOVE = 1.8  # times the support of such misses
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
 
@@ -117,10 +118,11 @@ def weakness(support: ArrayLike, typical: float) -> Floats:
 
 
 def _miss_support(trials: Floats, typical: float) -> float:
-    errors, supports = trials["gap_error"], trials["gap_support"]
-    missed = supports[(errors > TRUSTED_RADIUS) & (errors < FARTHEST_MISS)]
-    often = np.count_nonzero(missed > PLAUSIBLE_MISS * typical) > OFTEN * np.count_nonzero(supports)
-    return float(np.percentile(missed, 90)) if often else 0.0
+    trials = trials[trials["gap_support"] > 0]
+    if not len(trials) or np.percentile(trials["gap_error"], 25) < BRIDGED:
+        return 0.0
+    missed = trials["gap_support"] * (trials["gap_error"] > TRUSTED_RADIUS)
+    return typical * float(np.clip(np.percentile(missed, 95) / typical, *MISS_BOUNDS))
 
 
 def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Floats]:

@@ -40,7 +40,9 @@ def test_weak_matches_are_doubted_only_where_a_gap_in_the_map_cannot_be_bridged(
     rows["gap_support"], rows["gap_error"] = 0.3, 0.02
     tight = CLAIMED**2 * np.eye(3)
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
-    rows["gap_error"][::2] = 0.9
+    rows["gap_error"][::2] = 0.9  # A search that fails is not yet a parallax that does.
+    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
+    rows["gap_error"][1::2] = 0.3
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) > 1
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, strong)) < 0.01
 

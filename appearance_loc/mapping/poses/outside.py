@@ -16,6 +16,7 @@ from appearance_loc.robust_statistics import robust_sigma
 # All pairs are metres and radians.
 KNOWN_POSITION = 0.02, math.radians(2)  # standard errors
 FINEST = np.array([0.004, math.radians(0.1)])  # the images cannot vouch for less noise than this
+COARSEST = 0.015  # metres; images that misfit by more also bend the path, more than they mend it
 SMALLEST_JUMP, SMALLEST_DRIFT = np.array([0.1, math.radians(4)]), 0.08
 LONG_EDGE, NOISE_LASTS = 0.5, 2.0  # metres
 CLEARLY = 3.0  # times the images' own misfit, for the poses to be blamed
@@ -53,6 +54,7 @@ class Faults:
         if long.any():
             theirs, own = _sigmas(_gaps(given, edges)[long]), _sigmas(misfits[long])
             noise = np.where(theirs > np.maximum(CLEARLY * own, FINEST), theirs, 0)
+            noise[0] *= own[0] < COARSEST
         told, shown = (motions_between(each[:-1], each[1:]) for each in (given, seen))
         steps = _wrapped(told - shown)
         limits = np.maximum(SMALLEST_JUMP, RARE * _sigmas(steps))
