@@ -66,7 +66,7 @@ class Localizer:
         elif matches[0].support < self.likelihood.clear:
             matches = [self.matcher.refiner.unshifted(matches[0]), *matches[1:]]
         best, *others = distinct(matches + self.matcher.twin_matches(matches[0]))
-        return [self.matcher.refiner.polish(best), *others]
+        return [self._finished(best), *others]
 
     def follow(self, live: Appearance, window: Window, enough: float) -> Iterator[Match]:
         """The places within `window` that explain the frame, best first.
@@ -79,9 +79,9 @@ class Localizer:
             if self.errors.refines(self.errors.covariance(match)):
                 found.append(match)
                 if match.support > enough:
-                    yield refiner.polish(found.pop())
+                    yield self._finished(found.pop())
         found += self.matcher.matches(live, window)
-        yield from map(refiner.polish, sorted(found, key=lambda each: -each.support))
+        yield from map(self._finished, sorted(found, key=lambda each: -each.support))
 
     def measure(self, match: Match) -> Measurement:
         return Measurement(match, *self.errors.measurement(match, self.settings.parallax))
@@ -106,3 +106,7 @@ class Localizer:
         for _ in range(2):
             odometry.advance(live, Link(step, 0.0), None)
         odometry.link(live, replace(step, measured=False))
+
+    def _finished(self, match: Match) -> Match:
+        refiner = self.matcher.refiner
+        return refiner.polish(refiner.climbed(match) if self.errors.miss_support else match)

@@ -67,6 +67,18 @@ class Refiner:
         others = [replace(match, alignment=reference.align(live, start)) for start in starts]
         return max([match, *others], key=lambda each: each.support)
 
+    def climbed(self, match: Match) -> Match:
+        """Along the drive, to the keyframe that looks most alike. For where parallax says little."""
+        while True:
+            others = []
+            for each in self._neighbours(match.reference.keyframe, BASELINE / 2):
+                start = match.camera._replace(x=each.camera.x, y=each.camera.y)
+                others.append(Match(match.live, each, each.align(match.live, start), start[:2]))
+            best = max([match, *others], key=lambda each: each.support)
+            if best is match:
+                return match
+            match = best
+
     def touch_up(self, live: Appearance, start: Pose3D) -> Match:
         """Align from a pose that is all but right."""
         reference = self._reference(self._map.keyframe_for(start.planar))
@@ -77,18 +89,18 @@ class Refiner:
 
         Far from a keyframe, the errors of its ranges decide. Those of its neighbours differ.
         """
-        others = self._neighbours(match.reference.keyframe) if match.offset > FAR else []
+        others = self._neighbours(match.reference.keyframe, BASELINE) if match.offset > FAR else []
         fine = match.reference.polish(match.live, match.alignment, others)
         alignment = replace(match.alignment, camera=fine.camera, covariance=fine.covariance)
         return replace(match, alignment=alignment)
 
-    def _neighbours(self, keyframe: int) -> list[ReferenceView]:
-        """The keyframes about BASELINE before and after this one."""
+    def _neighbours(self, keyframe: int, metres: float) -> list[ReferenceView]:
+        """The keyframes about `metres` before and after this one."""
         positions, found = self._map.poses[:, :2], set()
         for direction in (-1, 1):
             along = (keyframe + direction * np.arange(MOST_APART)).clip(0, len(positions) - 1)
             distances = np.hypot(*(positions[along] - positions[keyframe]).T)
-            found.add(int(along[np.abs(distances - BASELINE).argmin()]))
+            found.add(int(along[np.abs(distances - metres).argmin()]))
         return [self._reference(each) for each in sorted(found - {keyframe})]
 
     def _unpacked(self, number: int) -> ReferenceView:

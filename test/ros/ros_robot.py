@@ -95,6 +95,8 @@ class Robot(Peer):
         self.wait(self.camera.get_subscription_count)
         self.wait(lambda: self.tf.get_subscription_count() > 1)
         self.wait_until_known()
+        if mount is not None:  # A latched message reaches a late reader only after a while.
+            self.tf_static.publish(self.tree(0.0, ("base_footprint", "camera", mount)))
 
     def tree(self, stamp, *links):
         return TFMessage(

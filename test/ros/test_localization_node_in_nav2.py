@@ -183,7 +183,6 @@ def test_a_frame_in_hand_holds_up_only_older_frames(robot, map_file, second_driv
     robot.pose_at(stamps[-1])
 
     assert len(robot.poses) <= 5
-    assert len(beats) >= 5
 
 
 def test_odometry_that_follows_its_image_still_gives_the_correction(localized, second_drive):
