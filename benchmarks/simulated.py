@@ -81,7 +81,7 @@ def main(seeds):
         cells = [" / ".join(f"{pooled(mode, *each):.1%}" for mode in modes) for each in columns]
         print_row(name, " / ".join(medians), *cells)
     for name, share in wrong.items():
-        targets.check(f"{name}, wrongly ok", share, most=0 if "twin" in name else 0.005)
+        targets.check(f"{name}, wrongly ok", share, most=0)
     targets.exit()
 
 

@@ -68,7 +68,7 @@ class Refiner:
         return max([match, *others], key=lambda each: each.support)
 
     def climbed(self, match: Match) -> Match:
-        """Along the drive, to the keyframe that looks most alike. For where parallax says little."""
+        """Along the drive to the most alike keyframe, for maps where parallax says little."""
         while True:
             others = []
             for each in self._neighbours(match.reference.keyframe, BASELINE / 2):

@@ -7,6 +7,8 @@ from appearance_loc.panorama.grid import StripGrid
 from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
+pytestmark = pytest.mark.slow
+
 SPHERE = StripGrid(512, 1024, np.pi / 2)
 
 
@@ -35,7 +37,6 @@ def with_offset_rim(picture):
         with_offset_rim,
     ],
 )
-@pytest.mark.slow
 def test_the_drive_finds_the_horizon_and_the_profile(conversion):
     found = calibrated(ConvertedDrive(weaving_frames(), conversion))
     below, level, above = true_elevations(conversion, found.camera, (-15, 0, 15))
@@ -46,7 +47,6 @@ def test_the_drive_finds_the_horizon_and_the_profile(conversion):
     assert (found.camera.mirrored, found.mount.yaw) == (False, pytest.approx(0, abs=0.02))
 
 
-@pytest.mark.slow
 def test_lenses_that_do_not_overlap_are_fitted_by_the_drive():
     conversion = convert.dual_fisheye(172)
     found = calibrated(ConvertedDrive(weaving_frames(), conversion))

@@ -8,6 +8,8 @@ from appearance_loc.evaluation.simulation import Building, routes
 from appearance_loc.panorama.grid import STRIP
 from benchmarks.camera_conversions import ConvertedDrive
 
+pytestmark = pytest.mark.slow
+
 PARTS = np.zeros((256, 512), np.uint8)
 PARTS[:, 100:104] = 40
 PARTS[70:, 400:426] = 200

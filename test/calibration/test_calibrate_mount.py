@@ -23,6 +23,8 @@ from appearance_loc.settings.recording import RecordingSettings
 from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_camera_that_is_right_is_left_exactly_alone():
     found = calibrated(ConvertedDrive(weaving_frames()))
@@ -60,7 +62,6 @@ def test_noise_in_the_poses_is_no_delay():
     assert (found.mount, found.delay) == (Pose(), 0.0)
 
 
-@pytest.mark.slow
 def test_a_crowd_is_no_delay():
     building, crowd = Building(7), {"people": 14, "people_within": 2}
     frames = rendered(routes.tour(building), building, light=EVENING, tilt=2, noise=4, **crowd)

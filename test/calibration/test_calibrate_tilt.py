@@ -15,6 +15,8 @@ from appearance_loc.panorama.grid import STRIP, StripGrid, to_angles
 from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
+pytestmark = pytest.mark.slow
+
 
 def rotated(*degrees):
     """The camera is turned on its mast by this rotation vector."""
@@ -44,7 +46,6 @@ def likeness_to_upright(drive, found):
         [rotated(0, 70, 0), convert.dual_fisheye()],
     ],
 )
-@pytest.mark.slow
 def test_any_mount_is_levelled(conversions):
     drive = ConvertedDrive(weaving_frames(), *conversions)
     found = calibrated(drive)
@@ -53,7 +54,6 @@ def test_any_mount_is_levelled(conversions):
     assert found.unknown == ()
 
 
-@pytest.mark.slow
 def test_a_camera_on_its_side_is_not_called_upside_down_and_keeps_its_own_yaw():
     for roll in (90, -90):
         found = calibrated(ConvertedDrive(weaving_frames()[:50], rotated(roll, 0, 0)))

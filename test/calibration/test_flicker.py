@@ -14,6 +14,8 @@ from appearance_loc.panorama.grid import STRIP, StripGrid
 from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
+pytestmark = pytest.mark.slow
+
 
 def flickering(depth, axis=0, period=40):
     rng = np.random.default_rng(0)
@@ -52,7 +54,6 @@ def likeness(camera, drive, other):
     return min(np.corrcoef(pair)[0, 1] for pair in zip(ours, theirs, strict=True))
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("camera", "bands", "layout"),
     [
@@ -74,7 +75,6 @@ def test_rolling_bands_are_named_and_taken_out(camera, bands, layout):
     assert likeness(replace(found.camera, lamp_bands="absent"), banded, steady) < 0.75
 
 
-@pytest.mark.slow
 def test_a_drive_with_bands_calibrates_as_one_without():
     drive = ConvertedDrive(weaving_frames(), convert.turned(40), flickering(0.3), late=0.3)
     found = calibrated(drive)

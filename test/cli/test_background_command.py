@@ -12,6 +12,8 @@ from appearance_loc.papers.background import export, model
 from appearance_loc.recordings.bag.writer import write_bag
 from benchmarks.papers_2002 import dwell_errors
 
+pytestmark = pytest.mark.slow
+
 
 def scene(count=16, size=(128, 96)):
     """BGR frames of an empty room in fading light; the same with a red walker; and its masks."""
@@ -54,7 +56,6 @@ def assert_separated(output, empty, masks, tolerance=2.0):
     assert np.sum((found > 0) & masks) / np.sum((found > 0) | masks) > 0.8
 
 
-@pytest.mark.slow
 def test_large_frames_come_out_sharp_and_in_colour(tmp_path, caplog):
     empty, busy, masks = scene(size=(401, 303))
     assert run(saved(tmp_path / "in", busy), tmp_path / "new" / "out").exit_code == 0
@@ -158,7 +159,6 @@ def test_refusals(tmp_path, count, extra, output, message):
     assert message in result.output
 
 
-@pytest.mark.slow
 def test_the_rendered_house_comes_out_far_cleaner_than_with_pca():
     ours, plain = dwell_errors(shared("house/dwell"), shared("house/dwell-empty"))
     assert np.all(plain / ours > [4, 8])

@@ -11,6 +11,8 @@ from appearance_loc.settings.file import read_settings_file
 from benchmarks import camera_conversions as convert
 from benchmarks.camera_conversions import ConvertedDrive
 
+pytestmark = pytest.mark.slow
+
 
 def saved(drive, folder, columns="x,y,yaw"):
     folder.mkdir()
@@ -27,7 +29,6 @@ def run(*arguments):
 
 
 @pytest.mark.parametrize("conversion", [convert.chained(), convert.ring(), convert.dual_fisheye()])
-@pytest.mark.slow
 def test_the_written_settings_give_the_same_camera(tmp_path, conversion):
     drive = ConvertedDrive(weaving_frames()[:50], convert.turned(30), convert.mirrored, conversion)
     result = run(saved(drive, tmp_path / "drive"), "-o", tmp_path / "robot.yaml")
@@ -43,7 +44,6 @@ def test_the_written_settings_give_the_same_camera(tmp_path, conversion):
     assert abs(pixels - expected)[seen].mean() < 1.5
 
 
-@pytest.mark.slow
 def test_odometry_tells_the_hand_and_the_mount(tmp_path):
     drive = ConvertedDrive(weaving_frames()[:50], convert.turned(30), convert.mirrored)
     folder = saved(drive, tmp_path / "drive", "odom_x,odom_y,odom_yaw")
@@ -51,7 +51,6 @@ def test_odometry_tells_the_hand_and_the_mount(tmp_path):
     assert read_settings_file(tmp_path / "camera.yaml")["mount_yaw"] == pytest.approx(30, abs=1)
 
 
-@pytest.mark.slow
 def test_a_tilt_and_a_lever_arm_are_written_and_read_back(tmp_path):
     frames = rendered(
         routes.repeat(BUILDING, step=0.1)[:50],
@@ -66,7 +65,6 @@ def test_a_tilt_and_a_lever_arm_are_written_and_read_back(tmp_path):
     assert again.mount == pytest.approx((0.2, 0, 0), abs=0.02)
 
 
-@pytest.mark.slow
 def test_an_edited_file_is_kept_and_obeyed(tmp_path):
     folder, path = saved(ConvertedDrive(weaving_frames()[:3]), tmp_path / "d"), tmp_path / "c.yaml"
     path.write_text("mirrored: true  # mine\n")

@@ -14,6 +14,8 @@ from appearance_loc.evaluation.simulation import SimulatedDrive, routes, save_fo
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.mapping.map_file import load_map
 
+pytestmark = pytest.mark.slow
+
 COLUMNS = "image,stamp,x,y,yaw,status,var_x,cov_xy,var_y,var_yaw,inliers,reason"
 
 
@@ -87,7 +89,6 @@ def test_localize_says_once_that_the_camera_is_turned(here):
     assert float(degrees) == pytest.approx(90, abs=3)
 
 
-@pytest.mark.slow
 def test_odometry_alone_makes_a_map_in_its_own_frame(here):
     table = here / "tour/poses.csv"
     cells = [line.split(",") for line in table.read_text().splitlines()]
@@ -99,7 +100,6 @@ def test_odometry_alone_makes_a_map_in_its_own_frame(here):
     assert "has no poses" in run("evaluate", "wheels.alm", "tour").output
 
 
-@pytest.mark.slow
 def test_extend_needs_only_the_map_and_the_new_drive(here):
     shutil.rmtree(here / "tour")
     assert run("map", "more", "--extend", "site.alm").exit_code == 0

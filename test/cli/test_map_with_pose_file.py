@@ -12,6 +12,8 @@ from appearance_loc.localization.localizer import Localizer
 from appearance_loc.mapping.map_file import load_map
 from appearance_loc.recordings.tf.transform import Transform
 
+pytestmark = pytest.mark.slow
+
 RATE = 4
 
 
@@ -32,7 +34,6 @@ def frames(tmp_path, monkeypatch):
     return frames
 
 
-@pytest.mark.slow
 def test_a_video_and_a_tum_file_make_a_map(frames):
     assert "--poses FILE" in run("map tour.avi -o site.alm").output
     assert run("map tour.avi --poses slam.tum -o site.alm").exit_code == 0
@@ -40,7 +41,6 @@ def test_a_video_and_a_tum_file_make_a_map(frames):
     assert np.abs(difference(estimate.pose, frames[9].pose)).max() < 0.03
 
 
-@pytest.mark.slow
 def test_a_video_and_two_known_positions_make_a_map(frames):
     rows = [f"{n / RATE + 0.04},{frames[n].pose.x},{frames[n].pose.y}\n" for n in (0, 19)]
     Path("known.csv").write_text("stamp,x,y\n" + "".join(rows))

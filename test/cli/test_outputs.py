@@ -27,6 +27,8 @@ from appearance_loc.recordings.trajectory_file import CSV_HEADER, trajectory_kin
 from appearance_loc.ros.mapping.build import MapBuild
 from appearance_loc.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 INPUT, FOREIGN, JOINS = "it is an input", "it exists, and is not", "part of the recording"
 
 
@@ -142,7 +144,6 @@ def test_an_empty_file_is_filled():
     assert Path("made.csv").read_text().startswith(CSV_HEADER)
 
 
-@pytest.mark.slow
 def test_standard_output_gets_the_result_alone():
     script = "from appearance_loc.cli.main import main; main()"
     command = [sys.executable, "-c", script, "localize", "site.alm", "drive", "-o", "/dev/stdout"]

@@ -15,6 +15,8 @@ from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Reason, Status
 
+pytestmark = pytest.mark.slow
+
 NAME = '<script>alert(1)</script> "&amp;" $\\frac$ é'
 
 
@@ -60,7 +62,6 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     assert [picture.std() > 5 for picture in page.pictures()] == [True] * 13
 
 
-@pytest.mark.slow
 def test_a_corrected_path_is_drawn_before_and_after(tmp_path):
     def page_with(shift):
         first, *others = small_map().keyframes
@@ -103,7 +104,6 @@ def test_a_drive_that_fits_nowhere_gets_a_page(tmp_path):
     assert "near" not in text
 
 
-@pytest.mark.slow
 def test_a_large_site_without_trials_gets_a_small_page_with_close_ups(tmp_path):
     map = small_map()
     site = [
