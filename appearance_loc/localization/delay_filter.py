@@ -17,7 +17,7 @@ WAY_ERROR, TURN_ERROR, RELATIVE_ERROR = 0.04, math.radians(1.5), 0.1  # standard
 # In nats: a delay is less likely than none, it may change, and no one glitch decides.
 PRIOR_COST, MOST_COST, PLAUSIBLE = 3.0, 6.0, 3.0
 WIDEST = 0.35  # seconds that the plausible delays may span, for the best one to be taken
-GOOD_FIT, FIT_MEMORY = 0.5, 2.0  # nats for each SPAN; seconds
+GOOD_FIT, FIT_MEMORY = 0.5, 6.0  # nats for each SPAN; seconds
 
 
 class DelayFilter:

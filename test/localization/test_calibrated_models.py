@@ -42,7 +42,9 @@ def test_weak_matches_are_doubted_only_where_a_gap_in_the_map_cannot_be_bridged(
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
     rows["gap_error"][::2] = 0.9  # A search that fails is not yet a parallax that does.
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
-    rows["gap_error"][1::2] = 0.3
+    rows["gap_error"][:-20], rows["gap_error"][-20:] = 11.0, 0.02  # Nor is a twin.
+    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
+    rows["gap_error"] = 0.9
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) > 1
     assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, strong)) < 0.01
 
