@@ -74,9 +74,13 @@ class CrossCheck:
                 float(stretch.seen_turns[0] * stretch.told_turns[0]) * (self._fault is None),
             )
             self._measure_turn(stretch)
-            self._judge(stretch)
-            if from_map and self._fault is None and self.rig.delay >= 0:
+            if (
+                from_map
+                and self.rig.delay >= 0
+                and not (self._fault or stretch.fault(self.rig.turn))
+            ):
                 self._measure_mast(stretch)
+            self._judge(stretch)
 
     @property
     def turns_alike(self) -> bool:

@@ -98,6 +98,15 @@ def test_a_carried_robot_is_followed_by_its_camera():
     assert estimates[-1].status.value == "ok"
 
 
+def test_a_robot_that_is_put_down_and_stands_still_is_ok_again():
+    frames = faults.carried(repeat_frames()[:30], ONSET, count=6)[: ONSET + 7]
+    frames += [replace(frames[-1], stamp=frames[-1].stamp + n / 4) for n in range(1, 10)]
+    estimates = tracked(frames)
+    assert Reason.SLIPPING in reasons(estimates)
+    assert estimates[-1].status.value == "ok"
+    assert errors(frames, estimates)[-1] < 0.1
+
+
 @pytest.mark.parametrize("onset", [2, 5, 25])
 def test_odometry_that_is_reset_behind_a_covered_lens_leaves_no_trusted_pose(onset):
     frames = faults.covered_and_reset(repeat_frames()[: onset + 12], onset, count=6)
