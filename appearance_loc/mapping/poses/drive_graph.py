@@ -16,6 +16,7 @@ from appearance_loc.mapping.poses.graph import (
     METRES,
     Edge,
     Priors,
+    Round,
     Solution,
     motions_between,
     solve,
@@ -37,10 +38,12 @@ class DriveGraph:
     Attributes:
         cameras: (n, 6) the best estimate so far.
         levels: The ranges of each reference.
-        first_edges: The edges that were measured from the guess, and their (m, 3) misfits.
+        first_round, last_round: The edges that were measured from the guess and most recently,
+            each with their (m, 3) misfits.
     """
 
-    first_edges: tuple[list[Edge], Floats]
+    first_round: Round
+    last_round: Round
     _solution: Solution
 
     def __init__(self, survey: Survey, guess: Floats, odometry: Sequence[Edge]) -> None:
@@ -61,9 +64,10 @@ class DriveGraph:
                 before, references, self.loops
             )
             self._solve()
+            edges = [each.edge for each in self._motion]
+            self.last_round = edges, self._solution.misfits[: len(edges)]
             if first:
-                edges = [each.edge for each in self._motion]
-                self.first_edges = edges, self._solution.misfits[: len(edges)]
+                self.first_round = self.last_round
             if len(references) < 2 or _agree(before[references], self.cameras[references]):
                 break
 

@@ -43,6 +43,9 @@ class Edge(NamedTuple):
     loop: bool = False
 
 
+Round = tuple[Sequence[Edge], Floats]  # edges, and their (m, 3) misfits once solved
+
+
 class Priors(NamedTuple):
     """(k,) nodes, where they should be (k, 3), and the (k, 3) standard errors. NaN is unknown."""
 

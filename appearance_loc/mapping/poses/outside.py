@@ -10,7 +10,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.geometry import Pose, wrap_angle
-from appearance_loc.mapping.poses.graph import Edge, Priors, motions_between
+from appearance_loc.mapping.poses.graph import Edge, Priors, Round, motions_between
 from appearance_loc.robust_statistics import robust_sigma
 
 # All pairs are metres and radians.
@@ -39,22 +39,14 @@ class Faults:
 
     @classmethod
     def of(
-        cls,
-        given: Floats,
-        seen: Floats,
-        edges: Sequence[Edge],
-        misfits: Floats,
-        loops: Sequence[Edge],
+        cls, given: Floats, seen: Floats, first: Round, last: Round, loops: Sequence[Edge]
     ) -> Faults:
-        """`seen` is the path by the images, whose `edges` differ from it by (m, 3) `misfits`."""
-        long, noise = (
-            np.array([math.hypot(*each.motion[:2]) > LONG_EDGE for each in edges]),
-            np.zeros(2),
-        )
-        if long.any():
-            theirs, own = _sigmas(_gaps(given, edges)[long]), _sigmas(misfits[long])
-            noise = np.where(theirs > np.maximum(CLEARLY * own, FINEST), theirs, 0)
-            noise[0] *= own[0] < COARSEST
+        """`seen` is the path by the images. The `first` round was measured from `given`."""
+        (edges, misfits), (_, left), noise = _long(*first), _long(*last), np.zeros(2)
+        if len(misfits) and len(left):
+            theirs = _sigmas(_gaps(given, edges))
+            noise = np.where(theirs > np.maximum(CLEARLY * _sigmas(misfits), FINEST), theirs, 0)
+            noise[0] *= _sigmas(left)[0] < COARSEST
         told, shown = (motions_between(each[:-1], each[1:]) for each in (given, seen))
         steps = _wrapped(told - shown)
         limits = np.maximum(SMALLEST_JUMP, RARE * _sigmas(steps))
@@ -102,6 +94,11 @@ def fitted_to(poses: Floats, priors: Priors, with_scale: bool) -> Floats:
     factor = factor / np.vdot(own - centre, weights * (own - centre)) if factor else 1.0
     moved = target + (places - centre) * (factor if with_scale else factor / abs(factor))
     return np.column_stack([moved.real, moved.imag, poses[:, 2] + np.angle(factor), poses[:, 3:]])
+
+
+def _long(edges: Sequence[Edge], misfits: Floats) -> Round:
+    kept = [n for n, each in enumerate(edges) if math.hypot(*each.motion[:2]) > LONG_EDGE]
+    return [edges[each] for each in kept], misfits[kept]
 
 
 def _gaps(poses: Floats, edges: Sequence[Edge]) -> Floats:

@@ -80,9 +80,8 @@ def _settled(
         account.broken_off(loose)
 
     if posed:
-        faults = Faults.of(
-            given, graph.cameras, *graph.first_edges, [each.edge for each in graph.loops]
-        )
+        closing = [each.edge for each in graph.loops]
+        faults = Faults.of(given, graph.cameras, graph.first_round, graph.last_round, closing)
         account.found(faults)
         if not faults and np.isfinite(strips.given).all():
             return None
