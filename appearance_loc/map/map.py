@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -39,26 +40,46 @@ TRIAL = np.dtype(
 )
 
 
+class DriveRecord(NamedTuple):
+    """A recording that the map has keyframes from.
+
+    Attributes:
+        name: Unique in its map.
+        date: When it was driven or, if its stamps do not tell, when it was added.
+        notes: What mapping found, as lines for the user.
+    """
+
+    name: str
+    date: str = ""
+    notes: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True)
 class Map:
     """Keyframes, their eigenspaces, and the camera that they were made with.
 
     Attributes:
-        drives: The names of the recordings that it was made from, oldest first.
+        drives: Oldest first.
         trials: Structured, of dtype `TRIAL`. Status and covariance are calibrated from them.
-        notes: What mapping found, as lines for the user.
+        changes: (n, 2) positions of the views that the last extension found outdated.
         pose_error: Metres, standard, by which settled poses may be off from end to end.
     """
 
     calibration: Calibration
     settings: MappingSettings
-    drives: tuple[str, ...]
+    drives: tuple[DriveRecord, ...]
     keyframes: tuple[Keyframe, ...]
     regions: tuple[Region, ...]
     trials: Floats = field(default_factory=lambda: np.zeros(0, TRIAL))
-    notes: tuple[str, ...] = ()
+    changes: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     pose_error: float = 0.0
     grid: StripGrid = STRIP
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What mapping found, about the camera and then each drive."""
+        of_drives = (note for drive in self.drives for note in drive.notes)
+        return tuple(dict.fromkeys([*self.calibration.notes, *of_drives]))
 
     @cached_property
     def poses(self) -> Floats:

@@ -11,7 +11,7 @@ from appearance_loc.calibration.calibrate import calibrate
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
 from appearance_loc.map.keyframe import Keyframe
-from appearance_loc.map.map import Map
+from appearance_loc.map.map import DriveRecord, Map
 from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes
 from appearance_loc.mapping.poses.guide import GuidedDrive
 from appearance_loc.mapping.poses.settle import settle_poses
@@ -39,10 +39,10 @@ def build_map(
     _require_one_frame(guided, base)
     mapping = _inherited(settings.mapping, base) if base else settings.mapping
     calibration = base.calibration if base else calibrate(guided, settings.camera, STRIP, progress)
-    keyframes, notes = list(base.keyframes if base else ()), list((base or calibration).notes)
+    keyframes, notes = list(base.keyframes if base else ()), list[str]()
     mask, first_keyframes = ViewMask(STRIP, calibration.mask), []
     refuse, error = settings.camera.check_poses, base.pose_error if base else 0.0
-    names = (*(base.drives if base else ()), *(drive.name for drive in drives))
+    names = (*(base.drives if base else ()), *(DriveRecord(drive.name) for drive in drives))
 
     for number, drive in enumerate(guided, len(names) - len(drives)):
         strips = read_strips(drive, calibration, mask, mapping, progress)
@@ -61,7 +61,7 @@ def build_map(
     map = dataclasses.replace(map, trials=self_test(map, progress))
     require_passed(map)
     notes += compare_drives(map, drives, first_keyframes, refuse, progress)
-    return dataclasses.replace(map, notes=tuple(dict.fromkeys(notes)))
+    return dataclasses.replace(map, drives=(*names[:-1], names[-1]._replace(notes=tuple(notes))))
 
 
 def _inherited(given: MappingSettings, base: Map) -> MappingSettings:

@@ -8,6 +8,7 @@ the loader runs that again.
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,6 @@ from appearance_loc.map.region import Region
 from appearance_loc.mapping import map_arrays
 from appearance_loc.mapping.map_arrays import COLUMNS, ROWS, Reader, bounded, parts, require
 
-HEADER = {"drives": ["unnamed"], "pose_error": 0.0}
 # Where it differs from the current layout.
 LAYOUT = map_arrays.LAYOUT | {
     "poses": np.dtype(("<f8", (3,))),
@@ -29,13 +29,18 @@ LAYOUT = map_arrays.LAYOUT | {
 LARGEST_VALUE = 1e3  # in an eigenspace
 
 
+def migrated_header(header: dict[str, Any]) -> dict[str, Any]:
+    drive = {"name": "unnamed", "date": "", "notes": header["notes"]}
+    return header | {"drives": [drive], "pose_error": 0.0}
+
+
 def migrated(read: Reader) -> Reader:
     poses = read("poses", MOST_KEYFRAMES)
     sources = np.zeros(len(poses), map_arrays.SOURCE)
     sources["id"] = np.arange(len(poses))
     sources["stamp"] = sources["odometry"] = sources["given"] = np.nan
     arrays = {"cameras": np.pad(poses, ((0, 0), (0, 3))), "sources": sources}
-    arrays["trials"] = np.zeros(0, TRIAL)
+    arrays |= {"trials": np.zeros(0, TRIAL), "changes": np.zeros((0, 2))}
     arrays |= map_arrays.region_arrays(_regions(read, poses))
     return lambda name, rows: arrays[name] if name in arrays else read(name, rows)
 

@@ -37,6 +37,7 @@ LAYOUT: dict[str, np.dtype] = {
     "bases": np.dtype(("i1", (ROWS, COLUMNS, 2))),
     "coefficients": np.dtype("<f2"),
     "trials": TRIAL,
+    "changes": np.dtype(("<f8", (2,))),
 }
 MOST_VIEW_BYTES, MOST_RANGE_STEPS = 2**15, 127
 MOST_REGIONS, MOST_VIEWPOINTS, MOST_AXES = 200_000, 1024, 128  # of a map; of a region
@@ -56,6 +57,7 @@ def to_arrays(map: Map) -> dict[str, Floats]:
         "outliers": [each.outlier_bits for each in keyframes],
         **region_arrays(map.regions),
         "trials": map.trials,
+        "changes": map.changes,
     }
     return {name: np.asarray(values[name], row.base) for name, row in LAYOUT.items()}
 
@@ -73,9 +75,11 @@ def region_arrays(regions: Sequence[Region]) -> dict[str, Floats]:
 
 def from_arrays(
     read: Reader, drives: int
-) -> tuple[tuple[Keyframe, ...], tuple[Region, ...], Floats]:
-    keyframes = _keyframes(read, drives)
-    return keyframes, _regions(read, len(keyframes)), _trials(read, len(keyframes))
+) -> tuple[tuple[Keyframe, ...], tuple[Region, ...], Floats, Floats]:
+    """The keyframes, regions, trials and changes."""
+    keyframes, changes = _keyframes(read, drives), read("changes", MOST_KEYFRAMES)
+    require(bounded(changes, LARGEST_COORDINATE), "changes")
+    return keyframes, _regions(read, len(keyframes)), _trials(read, len(keyframes)), changes
 
 
 def require(sound: object, part: str) -> None:

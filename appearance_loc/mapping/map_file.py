@@ -17,10 +17,10 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.camera.calibration import Calibration
-from appearance_loc.camera.camera import value_from
+from appearance_loc.camera.camera import record_from, value_from
 from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
-from appearance_loc.map.map import Map
+from appearance_loc.map.map import DriveRecord, Map
 from appearance_loc.mapping import format_1
 from appearance_loc.mapping.map_arrays import LAYOUT, Reader, from_arrays, require, to_arrays
 from appearance_loc.mapping.self_test import FEWEST_TRIALS, self_test
@@ -29,7 +29,7 @@ from appearance_loc.settings import Settings
 
 FORMAT, VERSION = "appearance_loc map", 2
 HEADER = "header.json"
-MOST_HEADER_BYTES, MOST_UNPACKED_BYTES = 2**20, 2**31
+MOST_HEADER_BYTES, MOST_UNPACKED_BYTES = 2**24, 2**31
 CHUNK = 2**22
 # What zipfile, zlib and json raise for bytes that are not what they should be.
 DAMAGE = (
@@ -51,8 +51,7 @@ def save_map(map: Map, path: Path) -> None:
         "strip": dataclasses.asdict(map.grid),
         "calibration": map.calibration.to_dict(),
         "settings": Settings(mapping=map.settings).values("mapping"),
-        "drives": map.drives,
-        "notes": map.notes,
+        "drives": [drive._asdict() for drive in map.drives],
         "pose_error": map.pose_error,
     }
     with written_atomically(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
@@ -100,20 +99,22 @@ def _read(archive: zipfile.ZipFile) -> Map:
     read: Reader = partial(_array, archive, LAYOUT)
     if header["version"] == 1:
         read = format_1.migrated(partial(_array, archive, format_1.LAYOUT))
-        header |= format_1.HEADER
+        header = format_1.migrated_header(header)
         calibration = format_1.trusted(calibration)
     error = value_from(float, header["pose_error"], "pose_error")
-    drives, notes = _texts(header, "drives"), _texts(header, "notes")
-    map = Map(calibration, settings, drives, *from_arrays(read, len(drives)), notes, error)
+    drives = _drives(header["drives"])
+    map = Map(calibration, settings, drives, *from_arrays(read, len(drives)), error)
     if header["version"] == 1:
         map = dataclasses.replace(map, trials=self_test(map, most=FEWEST_TRIALS))
     return map
 
 
-def _texts(header: dict[str, Any], name: str) -> tuple[str, ...]:
-    texts = header[name]
-    require(isinstance(texts, list) and all(isinstance(text, str) for text in texts), name)
-    return tuple(texts)
+def _drives(records: Any) -> tuple[DriveRecord, ...]:
+    require(isinstance(records, list), "drives")
+    try:
+        return tuple(record_from(DriveRecord, each) for each in records)
+    except InputError as error:
+        raise InputError("it is damaged in its drives") from error
 
 
 def _header(archive: zipfile.ZipFile) -> dict[str, Any]:

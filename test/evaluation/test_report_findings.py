@@ -15,7 +15,7 @@ from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.likelihood import Likelihood
-from appearance_loc.map.map import describe
+from appearance_loc.map.map import DriveRecord, describe
 
 HERE = Pose(3, 2)
 FRAME = Frame(ArrayImage(np.zeros((4, 8), np.uint8)), pose=HERE)
@@ -205,6 +205,6 @@ def test_wrong_poses_from_before_a_correction_are_blamed_on_the_camera(map, note
 
 def test_a_warning_from_mapping_is_part_of_the_verdict(map):
     warning = "WARNING: the poses contradict the images."
-    verdict, _ = findings(replace(map, notes=(warning,)))
+    verdict, _ = findings(replace(map, drives=(DriveRecord("tour", notes=(warning,)),)))
     assert verdict.grade == "fair"
     assert warning in verdict.reasons

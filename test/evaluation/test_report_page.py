@@ -14,6 +14,7 @@ from appearance_loc.evaluation.report.drive_page import write_drive_report
 from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Reason, Status
+from appearance_loc.map.map import DriveRecord
 
 pytestmark = pytest.mark.slow
 
@@ -51,7 +52,7 @@ def hidden_frame():
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     outcome = Outcome(DriveLog(f"drive {NAME}", single_frame=True))
     outcome.add(*hidden_frame())
-    map = replace(small_map(), notes=(f"note {NAME}",))
+    map = replace(small_map(), drives=(DriveRecord(NAME, NAME, (f"note {NAME}",)),))
     write_report(tmp_path / "report.html", map, f"map {NAME}\udcff", outcome)
 
     page = Page(tmp_path / "report.html")

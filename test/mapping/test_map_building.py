@@ -112,7 +112,7 @@ def test_keyframes_keep_their_ids_drives_stamps_and_odometry(short_map, tmp_path
     save_map(mapped(tour_frames()[SHORT : SHORT + 10], base=short_map), tmp_path / "site.alm")
     map = load_map(tmp_path / "site.alm")
     sources = [keyframe.source for keyframe in map.keyframes]
-    assert map.drives == ("clip", "clip")
+    assert [drive.name for drive in map.drives] == ["clip", "clip"]
     assert sources[:SHORT] == [keyframe.source for keyframe in short_map.keyframes]
     assert len({source.id for source in sources}) == SHORT + 10
     assert sources[-1][1:4] == (

@@ -129,7 +129,7 @@ def test_nonsense_under_a_sound_checksum_is_refused_or_harmless(file, name):
         assert np.isfinite([*estimate.pose, *estimate.covariance.ravel()]).all()
 
 
-@pytest.mark.parametrize("key", ["version", "strip", "calibration", "settings", "drives", "notes"])
+@pytest.mark.parametrize("key", ["version", "strip", "calibration", "settings", "drives"])
 @pytest.mark.parametrize("value", [None, -1, "text", [[]], {"x": 1}])
 def test_a_header_of_the_wrong_types_is_refused(file, key, value):
     edit_header(file, **{key: value})

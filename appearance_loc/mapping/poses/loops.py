@@ -167,7 +167,7 @@ class LoopFinder:
             for number in self._numbers.tolist()
         )
         regions = learn_regions(keyframes, mask, settings, silently)
-        return Map(self.calibration, settings, ("",), keyframes, regions)
+        return Map(self.calibration, settings, (), keyframes, regions)
 
     @cached_property
     def _matcher(self) -> Matcher:
