@@ -40,10 +40,9 @@ def stabilized(frames, onset, seconds=math.inf):
 
 def late(frames, onset, by):
     """Pictures are `by` frames older than their stamps; newer, if that is negative."""
-    shifted = _from(
-        frames, onset, lambda n, frame: replace(frame, image=frames[(n - by) % len(frames)].image)
-    )
-    return shifted[max(by - onset, 0) : len(frames) + min(by, 0)]
+    images = [frames[np.clip(n - by, 0, len(frames) - 1)].image for n in range(len(frames))]
+    shifted = _from(frames, onset, lambda n, frame: replace(frame, image=images[n]))
+    return shifted[0 if onset else max(by, 0) : len(frames) + min(by, 0)]
 
 
 def one_stamp(frames, onset):

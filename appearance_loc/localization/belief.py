@@ -163,6 +163,9 @@ class Belief:
         likelihood, offset = self._likelihood, track.match.offset if track.match else 0.0
         farther = max((HALVING_OFFSET + offset) / (HALVING_OFFSET + best.offset), 1)
         relative = farther * track.support / max(best.support, 1e-9)
+        # Among rivals that are followed for long, some frame favours the wrong one by chance.
+        if pace := next((each.recent_support for each in self.tracks if each.match is best), 0):
+            relative = max(relative, track.recent_support / pace)
         shortfall = np.interp(relative, (FAR_WORSE, AS_GOOD), (1, 0))
         telling = np.interp(best.support, (likelihood.chance, likelihood.look_alike), (0, 1))
         if best.support < likelihood.clear and self._share_the_scene(track.match, best):

@@ -26,7 +26,6 @@ TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
 # keyframe, and only the weak support shows the error. A map is of that kind if its trials
 # bridged a gap to within so many metres in no more than this share.
 BRIDGED, FEWEST_BRIDGED = 0.05, 0.25
-FARTHEST_MISS = 3.0  # metres; a match farther off is a twin
 MISS_BOUNDS = 0.42, 0.5  # shares of the typical support, since few trials give a noisy percentile
 WELL_ABOVE = 1.8  # times the support of such misses
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
@@ -119,7 +118,7 @@ def weakness(support: ArrayLike, typical: float) -> Floats:
 
 
 def _miss_support(trials: Floats, typical: float) -> float:
-    trials = trials[(trials["gap_support"] > 0) & (trials["gap_error"] < FARTHEST_MISS)]
+    trials = trials[trials["gap_support"] > 0]
     if not len(trials) or np.mean(trials["gap_error"] < BRIDGED) > FEWEST_BRIDGED:
         return 0.0
     missed = trials["gap_support"] * (trials["gap_error"] > TRUSTED_RADIUS)

@@ -45,20 +45,19 @@ class Refiner:
         self, live: Appearance, keyframe_at: KeyframeAt, start: Pose3D, interpolated: Position
     ) -> Match:
         """Align, and again with a nearer keyframe for as long as that explains more."""
-
-        def aligned(keyframe: int) -> Match:
-            reference = self._reference(keyframe)
-            return Match(live, reference, reference.align(live, start), interpolated)
-
-        match = aligned(keyframe_at(start))
+        match = self.aligned(live, keyframe_at(start), start)
         while match.pose.distance_to(start.planar) > STEP / 2:
             start = match.camera
             if (keyframe := keyframe_at(start)) == match.reference.keyframe:
                 break
-            if (again := aligned(keyframe)).support <= match.support:
+            if (again := self.aligned(live, keyframe, start)).support <= match.support:
                 break
             match = again
-        return match
+        return replace(match, position=interpolated)
+
+    def aligned(self, live: Appearance, keyframe: int, start: Pose3D) -> Match:
+        reference = self._reference(keyframe)
+        return Match(live, reference, reference.align(live, start), start[:2])
 
     def unshifted(self, match: Match) -> Match:
         """The best of a match and those just around it: a repeating wall may have caught it."""
@@ -73,7 +72,7 @@ class Refiner:
             others = []
             for each in self._neighbours(match.reference.keyframe, BASELINE / 2):
                 start = match.camera._replace(x=each.camera.x, y=each.camera.y)
-                others.append(Match(match.live, each, each.align(match.live, start), start[:2]))
+                others.append(self.aligned(match.live, each.keyframe, start))
             best = max([match, *others], key=lambda each: each.support)
             if best is match:
                 return match

@@ -23,7 +23,7 @@ HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
 ASTRAY = 2.0  # metres; an ellipse that is larger may hold a look-alike of the true place
 COASTING = 1.5  # seconds for which a velocity lasts, where nothing measures it
 AT_REST = Pose()
-MEMORY = 10  # frames
+MEMORY, RECENT = 10, 4  # frames
 TINY = 1e-18
 
 
@@ -75,9 +75,10 @@ class Track:
         vouched_for: Whether the images have confirmed it, or the user has given it.
         match: Where this frame agreed with it, if it did.
         supports: Those of its latest matches.
-        seconds_unseen, metres_unseen: Since its last match.
+        seconds_unseen: Since its last match.
+        drift: Metres, standard, that the biases of its motions have added up to since then.
         last_seen: Its pose at that match.
-        velocity: Its step for each second, between its last two matches.
+        velocity: Its step for each second, as it was last seen or measured.
     """
 
     pose: Pose
@@ -88,7 +89,7 @@ class Track:
     match: Match | None = None
     supports: tuple[Support, ...] = ()
     seconds_unseen: float = math.inf
-    metres_unseen: float = 0.0
+    drift: float = 0.0
     last_seen: Pose | None = None
     velocity: Pose = AT_REST
 
@@ -105,6 +106,13 @@ class Track:
         return sum(each.score for each in self.supports) / max(len(self.supports), 1)
 
     @property
+    def recent_support(self) -> float:
+        """Of its last few matches, if it has so many and this frame is among them; else zero."""
+        if self.match is None or len(self.supports) < RECENT:
+            return 0.0
+        return sum(each.score for each in self.supports[-RECENT:]) / RECENT
+
+    @property
     def astray(self) -> bool:
         """Whether it was confirmed, but has gone unseen for too far to vouch for a match."""
         return self.vouched_for and bool(self.supports) and radius(self.covariance) > ASTRAY
@@ -116,23 +124,22 @@ class Track:
 
     def coasting(self, seconds: float) -> Pose:
         """Its next step, if it goes on as before but slows down."""
-        kept = (
-            COASTING * math.exp(-self.seconds_unseen / COASTING) * -math.expm1(-seconds / COASTING)
-        )
+        kept = COASTING * -math.expm1(-seconds / COASTING)
         return Pose(*(kept * each for each in self.velocity))
 
     def predicted(self, motion: Motion) -> Track:
-        moved, unseen = self.pose.compose(motion.step), self.metres_unseen + motion.distance
+        moved, drift = self.pose.compose(motion.step), self.drift + motion.bias * motion.distance
         lever = lever_arm_jacobian(self.pose, moved)
-        drift = motion.bias**2 * (unseen**2 - self.metres_unseen**2)
-        noise = np.diag(motion.variances + drift * np.array([1, 1, HEADING_BIAS**2]))
+        drifted = (drift**2 - self.drift**2) * np.array([1, 1, HEADING_BIAS**2])
+        noise = np.diag(motion.variances + drifted)
         return replace(
             self,
             pose=moved,
             covariance=lever @ self.covariance @ lever.T + noise,
             match=None,
             seconds_unseen=self.seconds_unseen + motion.seconds,
-            metres_unseen=unseen,
+            drift=drift,
+            velocity=Pose(*(each / motion.seconds for each in motion.step)),
         )
 
     def window(self, attitude: Pose3D) -> Window:
@@ -172,7 +179,7 @@ class Track:
             match=match,
             supports=supports,
             seconds_unseen=0.0,
-            metres_unseen=0.0,
+            drift=0.0,
             last_seen=self.pose,
             velocity=Pose(*(each / max(self.seconds_unseen, TINY) for each in step)),
         )

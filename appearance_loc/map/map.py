@@ -22,6 +22,7 @@ MOST_KEYFRAMES = 200_000  # 16 km of driving at the default spacing
 REACH = 2.2  # metres from the drive that views are synthesized for
 VIEWPOINT_SPACING = 0.35  # metres
 COVERED = 0.5  # metres around a viewpoint
+SAME_LANE = 1.0  # metres within which two drives show the same place
 
 # One row of a map's self-test: a keyframe, localized with those around it hidden from the search.
 TRIAL = np.dtype(
@@ -34,7 +35,7 @@ TRIAL = np.dtype(
         ("rival", "<i8"),  # the keyframe of the best match with the whole place hidden, or -1
         ("rival_support", "<f8"),
         ("impostor_support", "<f8"),  # of the best match for the frame turned upside down
-        ("gap_error", "<f8"),  # metres, of the best match with a wider stretch hidden
+        ("gap_error", "<f8"),  # metres, of its match with a keyframe a metre away
         ("gap_support", "<f8"),
     ]
 )
@@ -84,7 +85,12 @@ class Map:
     @cached_property
     def poses(self) -> Floats:
         """(keyframes, 3) x, y and yaw of the camera."""
-        return np.array([keyframe.pose for keyframe in self.keyframes], float)
+        return np.array([keyframe.pose for keyframe in self.keyframes], float).reshape(-1, 3)
+
+    @cached_property
+    def drive_of(self) -> Integers:
+        """(keyframes,) numbers into `drives`."""
+        return np.array([keyframe.source.drive for keyframe in self.keyframes], int)
 
     @cached_property
     def mask(self) -> ViewMask:
@@ -128,7 +134,19 @@ class Map:
 
     def keyframe_for(self, pose: Pose) -> int:
         """The one that the nearest viewpoint is drawn from. A nearer one may be behind a wall."""
-        return int(self.drawn_from[self._viewpoint_tree.query(pose[:2])[1]])
+        return int(self.drawn_from[self.nearest_viewpoints(np.array(pose[:2]))])
+
+    def nearest_viewpoints(self, positions: Floats) -> Integers:
+        """(...) for (..., 2) positions."""
+        return self._viewpoint_tree.query(positions)[1]
+
+    def keyframes_beside(self, pose: Pose) -> Integers:
+        """Those within SAME_LANE, nearest first."""
+        near = self.keyframes_within(pose, SAME_LANE)
+        return near[np.argsort(np.hypot(*(self.poses[near, :2] - pose[:2]).T), kind="stable")]
+
+    def first_of_each_drive(self, keyframes: Integers) -> Integers:
+        return keyframes[np.unique(self.drive_of[keyframes], return_index=True)[1]]
 
     @cached_property
     def _keyframe_tree(self) -> cKDTree:

@@ -12,7 +12,7 @@ from appearance_loc.subspace.orthonormal import orthonormalized
 LEVELS = 127  # of an image that is stored in bytes, to each side of zero
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Region:
     """The eigenspace of the views from neighbouring viewpoints, all turned to heading zero.
 

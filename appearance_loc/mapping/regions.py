@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -25,8 +25,13 @@ BORDER_VIEWS, BORDER_WIDTH = 32, 0.5
 
 
 def learn_regions(
-    keyframes: Sequence[Keyframe], mask: ViewMask, settings: MappingSettings, progress: Progress
+    keyframes: Sequence[Keyframe],
+    mask: ViewMask,
+    settings: MappingSettings,
+    progress: Progress,
+    wanted: Callable[[Floats], Mask] | None = None,
 ) -> tuple[Region, ...]:
+    """Over the keyframes' whole reach, or only for the (n, 2) positions that are `wanted`."""
     positions, sources = choose_viewpoints(keyframes, mask)
 
     def region(group: tuple[Integers, int]) -> Region:
@@ -40,14 +45,15 @@ def learn_regions(
         space = _eigenspace(descriptors, missing, settings)
         return Region.pack(positions[members], sources[members], own, *space)
 
-    groups = cluster(positions)
+    groups = cluster(positions, wanted(positions) if wanted else None)
     return tuple(progress(in_parallel(region, groups), "Learning eigenspaces", len(groups)))
 
 
-def cluster(positions: Floats) -> list[tuple[Integers, int]]:
+def cluster(positions: Floats, wanted: Mask | None = None) -> list[tuple[Integers, int]]:
     """Compact groups of about equal size: each one's members, and how many are its own."""
     tree, groups = cKDTree(positions), []
-    for own in _split(positions, np.arange(len(positions))):
+    members = np.arange(len(positions)) if wanted is None else np.flatnonzero(wanted)
+    for own in _split(positions, members) if len(members) else []:
         near = np.setdiff1d(
             np.concatenate(tree.query_ball_point(positions[own], BORDER_WIDTH)), own
         )

@@ -13,11 +13,12 @@ from scipy.spatial import cKDTree
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Drive, Frame
-from appearance_loc.geometry import Pose, difference, wrap_angle
+from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
 from appearance_loc.localization.error_model import NEAR_MISS, TRUSTED_RADIUS
 from appearance_loc.localization.localizer import DEFAULTS, Localizer
 from appearance_loc.localization.match import same_place
 from appearance_loc.localization.matcher import Matcher
+from appearance_loc.localization.refiner import Refiner
 from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.parallel import Progress, silently
@@ -34,13 +35,25 @@ SAMPLES = 16
 FEWEST_MISPLACED, MISPLACED_PER_PLACED = 3, 3
 
 
-def self_test(map: Map, progress: Progress = silently, most: int = MOST_KEYFRAMES) -> Floats:
-    """Rows of `TRIAL`, spread evenly over the keyframes."""
+def self_test(
+    map: Map, progress: Progress = silently, first: int = 0, most: int = MOST_KEYFRAMES
+) -> Floats:
+    """Rows of `TRIAL`, spread evenly. The map's own rows serve for the keyframes before `first`."""
     matcher, total = Matcher(map, DEFAULTS, CLEAR), len(map.keyframes)
     count = min(max(FEWEST_TRIALS, total // TRIAL_EVERY), total, most)
-    numbers = progress((each * total // count for each in range(count)), "Testing the map", count)
-    rows = [row for number in numbers if (row := _trial(map, matcher, number))]
-    return np.array(rows, TRIAL)
+    known = _spread(map.trials, count * first // total)
+    numbers = _spread(np.arange(first, total), count - count * first // total)
+    untried = np.setdiff1d(np.arange(first), known["keyframe"])
+    lacking = min(count, FEWEST_TRIALS) - len(known) - len(numbers)
+    numbers = np.append(_spread(untried, lacking), numbers)
+    todo = progress(numbers.tolist(), "Testing the map", len(numbers))
+    rows = [row for number in todo if (row := _trial(map, matcher, number))]
+    return np.sort(np.append(known, np.array(rows, TRIAL)), order="keyframe")
+
+
+def _spread(rows: Floats, most: int) -> Floats:
+    count = max(min(most, len(rows)), 0)
+    return rows[np.arange(count) * len(rows) // max(count, 1)]
 
 
 def require_passed(map: Map) -> None:
@@ -79,7 +92,6 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     elsewhere = matcher.without(map.keyframes_within(truth, WHOLE_PLACE)).matches(live)
     rival = next((each for each in elsewhere if not same_place(each.pose, truth, NEAR_MISS)), None)
     impostors = matcher.matches(_upside_down(live))
-    across = matcher.without(map.keyframes_within(truth, GAP)).matches(live)
     return (
         number,
         difference(truth, best.pose),
@@ -88,8 +100,23 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
         best.support,
         *((rival.reference.keyframe, rival.support) if rival else (-1, 0.0)),
         max((each.support for each in impostors), default=0.0),
-        *((truth.distance_to(across[0].pose), across[0].support) if across else (0.0, 0.0)),
+        *_across_a_gap(map, matcher.refiner, live, map.keyframes[number].camera),
     )
+
+
+def _across_a_gap(
+    map: Map, refiner: Refiner, live: Appearance, truth: Pose3D
+) -> tuple[float, float]:
+    """The error and support with a keyframe GAP away: from the truth, or from there if better."""
+    near = map.keyframes_within(truth.planar, 2 * GAP)
+    distances = np.hypot(*(map.poses[near, :2] - truth[:2]).T)
+    if not (beyond := distances > GAP).any():
+        return 0.0, 0.0
+    keyframe = int(near[beyond][distances[beyond].argmin()])
+    x, y, _ = map.keyframes[keyframe].pose
+    matches = [refiner.aligned(live, keyframe, each) for each in (truth, truth._replace(x=x, y=y))]
+    best = max(matches, key=lambda each: each.support)
+    return truth.planar.distance_to(best.pose), best.support
 
 
 def _upside_down(live: Appearance) -> Appearance:

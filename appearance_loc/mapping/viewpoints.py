@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.map.keyframe import Keyframe
 from appearance_loc.map.map import REACH, VIEWPOINT_SPACING
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, ViewMask
@@ -25,15 +25,26 @@ def choose_viewpoints(keyframes: Sequence[Keyframe], mask: ViewMask) -> tuple[Fl
     tree = cKDTree(poses[:, :2])
     grid = _grid_around(poses[:, :2])
     distances, near = tree.query(grid, range(1, min(WITNESSES, len(poses)) + 1))
-    free_ranges = _free_ranges(keyframes, mask)
-    x, y = np.moveaxis(grid[:, None] - poses[near, :2], -1, 0)
-    around = (0.5 - (np.arctan2(y, x) - poses[near, 2]) / math.tau) % 1
-    columns = (around * free_ranges.shape[1]).astype(int) % free_ranges.shape[1]
-    sees = free_ranges[near, columns] > distances + CLEARANCE
+    sees = in_sight(poses, free_ranges(keyframes, mask), near, grid[:, None], CLEARANCE)
     beside = (distances[:, 0] > VIEWPOINT_SPACING / 2) & (distances[:, 0] < REACH)
     kept = beside & (sees.mean(axis=1) > 0.5)
-    sources = near[np.arange(len(grid)), sees.argmax(axis=1)]
+    # A later drive over the same ground only adds a light, and must not thin out the first one's.
+    drives = np.array([keyframe.source.drive for keyframe in keyframes])
+    sources = near[np.arange(len(grid)), np.where(sees, drives[near], np.inf).argmin(axis=1)]
     return np.vstack([poses[:, :2], grid[kept]]), np.append(np.arange(len(poses)), sources[kept])
+
+
+def in_sight(
+    poses: Floats, ranges: Floats, numbers: Integers, places: Floats, margin: float = 0.0
+) -> Mask:
+    """Whether each of the (...) `numbers` sees `margin` metres beyond its (..., 2) place.
+
+    They are numbers into (n, 3) `poses` and their `free_ranges`.
+    """
+    x, y = np.moveaxis(places - poses[numbers, :2], -1, 0)
+    around = (0.5 - (np.arctan2(y, x) - poses[numbers, 2]) / math.tau) % 1
+    columns = (around * ranges.shape[1]).astype(int) % ranges.shape[1]
+    return ranges[numbers, columns] > np.hypot(x, y) + margin
 
 
 def _grid_around(positions: Floats) -> Floats:
@@ -45,7 +56,7 @@ def _grid_around(positions: Floats) -> Floats:
     return VIEWPOINT_SPACING * np.column_stack([cells.real, cells.imag])
 
 
-def _free_ranges(keyframes: Sequence[Keyframe], mask: ViewMask) -> Floats:
+def free_ranges(keyframes: Sequence[Keyframe], mask: ViewMask) -> Floats:
     """(keyframes, columns) metres to the nearest thing that a robot could not be inside."""
     slopes = np.tan(mask.grid.shrunk(DESCRIPTOR_SHRINK).elevations)[:, None]
     floor = _depth_of_floor(keyframes, mask, slopes)

@@ -18,7 +18,6 @@ from appearance_loc.camera.calibration import Calibration
 from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.matcher import Matcher
-from appearance_loc.localization.refiner import KeyframeAt
 from appearance_loc.map.keyframe import Keyframe, Source
 from appearance_loc.map.map import REACH, Map
 from appearance_loc.mapping.poses.survey import CAUTIOUS, Sighting, Survey, metres_driven, within
@@ -133,7 +132,7 @@ class LoopFinder:
             ):
                 return
             live = self.survey.view(self._numbers[other])
-            found = self._matcher.refiner.refine(live, _always(nearest), start, start[:2])
+            found = self._matcher.refiner.aligned(live, nearest, start)
             yield other, found
             if found.support > CAUTIOUS.look_alike:
                 place, match = other, found
@@ -172,7 +171,3 @@ class LoopFinder:
     @cached_property
     def _matcher(self) -> Matcher:
         return Matcher(self._map, LocalizationSettings(), CAUTIOUS.clear)
-
-
-def _always(keyframe: int) -> KeyframeAt:
-    return lambda _: keyframe
