@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
+import struct
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL.JpegImagePlugin import JpegImageFile
 
 from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.errors import InputError
@@ -20,6 +19,12 @@ VIEW_BYTES = 4300  # what ranges, outliers and eigenspaces leave of 10 kB a keyf
 QUALITIES = (92, 85, 75, 60, 45, 30, 15, 5)
 STEPS_PER_LEVEL = 4  # of a stored range
 INVERSE_RANGES = inverse_range(np.arange(256) / STEPS_PER_LEVEL)  # of each step
+
+# JPEG's markers. A segment begins with its marker and its length.
+START_OF_IMAGE, START_OF_FRAME, START_OF_SCAN = b"\xff\xd8", 0xFFC0, 0xFFDA
+TABLES_AND_NOTES = frozenset([0xFFC4, 0xFFDB, 0xFFDD, 0xFFFE, *range(0xFFE0, 0xFFF0)])
+SEGMENT = struct.Struct(">HH")
+STRIP_FRAME = struct.pack(">BHHB", 8, *STRIP.shape, 1)  # bits, rows, columns and channels
 
 
 class Source(NamedTuple):
@@ -90,10 +95,19 @@ class Keyframe:
 
 def is_view(jpeg: Bytes) -> bool:
     """Whether the header is that of a strip, and so the rest safe to decode."""
-    try:
-        return JpegImageFile(io.BytesIO(jpeg.tobytes())).size == (STRIP.columns, STRIP.rows)
-    except (SyntaxError, OSError):
+    data, at, has_size = jpeg.tobytes(), len(START_OF_IMAGE), False
+    if not data.startswith(START_OF_IMAGE):
         return False
+    while at + SEGMENT.size <= len(data):
+        marker, length = SEGMENT.unpack_from(data, at)
+        if marker == START_OF_SCAN:
+            return has_size and at + 2 + length < len(data)
+        if marker == START_OF_FRAME and data.startswith(STRIP_FRAME, at + SEGMENT.size):
+            has_size = True
+        elif marker not in TABLES_AND_NOTES:
+            return False
+        at += 2 + length
+    return False
 
 
 def _compressed(view: Floats) -> Bytes:

@@ -6,8 +6,8 @@ The limits here belong to the format. They do not follow the constants that maps
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -49,8 +49,8 @@ Reader = Callable[[str, int], Floats]  # an array by its name, refused if it has
 def to_arrays(map: Map) -> dict[str, Floats]:
     keyframes = map.keyframes
     values = {
-        "cameras": [each.camera for each in keyframes],
-        "sources": [_source_row(each.source) for each in keyframes],
+        "cameras": _table((each.camera for each in keyframes), 6),
+        "sources": _source_rows([each.source for each in keyframes]),
         "view_sizes": [len(each.jpeg) for each in keyframes],
         "views": np.concatenate([each.jpeg for each in keyframes]),
         "ranges": [each.range_steps for each in keyframes],
@@ -94,8 +94,9 @@ def exactly(read: Reader, name: str, rows: int) -> Floats:
 
 
 def parts(read: Reader, name: str, sizes: Integers) -> list[Floats]:
-    ends = np.cumsum(sizes, dtype=np.int64)
-    return np.split(exactly(read, name, int(ends[-1])), ends[:-1])
+    bounds = [0, *np.cumsum(sizes, dtype=np.int64).tolist()]
+    array = exactly(read, name, bounds[-1])
+    return [array[start:end] for start, end in pairwise(bounds)]
 
 
 def region_sizes(read: Reader) -> tuple[Integers, Integers, Integers]:
@@ -124,24 +125,36 @@ def _keyframes(read: Reader, drives: int) -> tuple[Keyframe, ...]:
     require(sizes.max() <= MOST_VIEW_BYTES, "views")
     views = parts(read, "views", sizes)
     require(all(map(is_view, views)), "views")
-    poses = map(Pose3D._make, cameras.tolist())
-    return tuple(map(Keyframe, map(_source, sources.tolist()), poses, views, ranges, outliers))
+    poses = map(Pose3D._make, zip(*cameras.T.tolist(), strict=True))
+    return tuple(map(Keyframe, _sources(sources), poses, views, ranges, outliers))
 
 
-def _source_row(source: Source) -> tuple[Any, ...]:
-    stamp, unknown = math.nan if source.stamp is None else source.stamp, (math.nan,) * 3
-    return source.id, source.drive, stamp, source.odometry or unknown, source.given or unknown
+def _table(rows: Iterable[Sequence[float]], columns: int) -> Floats:
+    """Many times quicker than `np.array`, which looks into each named tuple."""
+    return np.fromiter(chain.from_iterable(rows), float).reshape(-1, columns)
 
 
-def _source(row: tuple[int, int, float, Floats, Floats]) -> Source:
-    id, drive, stamp, odometry, given = row
-    return Source(
-        id,
-        drive,
-        stamp if math.isfinite(stamp) else None,
-        Pose(*odometry.tolist()) if bounded(odometry, LARGEST_COORDINATE) else None,
-        Pose(*given.tolist()) if bounded(given[:2], LARGEST_COORDINATE) else None,
-    )
+def _source_rows(sources: Sequence[Source]) -> Floats:
+    rows, unknown = np.zeros(len(sources), SOURCE), (math.nan,) * 3
+    rows["id"] = [each.id for each in sources]
+    rows["drive"] = [each.drive for each in sources]
+    rows["stamp"] = [math.nan if each.stamp is None else each.stamp for each in sources]
+    rows["odometry"] = _table((each.odometry or unknown for each in sources), 3)
+    rows["given"] = _table((each.given or unknown for each in sources), 3)
+    return rows
+
+
+def _sources(rows: Floats) -> Iterator[Source]:
+    stamps = [each if math.isfinite(each) else None for each in rows["stamp"].tolist()]
+    odometry, given = _poses(rows["odometry"], needed=3), _poses(rows["given"], needed=2)
+    return map(Source, rows["id"].tolist(), rows["drive"].tolist(), stamps, odometry, given)
+
+
+def _poses(rows: Floats, needed: int) -> list[Pose | None]:
+    """None for each of the (n, 3) rows whose first `needed` values are not all known."""
+    known = np.all(np.abs(rows[:, :needed]) < LARGEST_COORDINATE, axis=1).tolist()
+    poses = map(Pose._make, zip(*rows.T.tolist(), strict=True))
+    return [pose if is_known else None for pose, is_known in zip(poses, known, strict=True)]
 
 
 def _regions(read: Reader, keyframes: int) -> tuple[Region, ...]:

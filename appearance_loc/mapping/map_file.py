@@ -19,7 +19,7 @@ from appearance_loc.arrays import Floats
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.camera.camera import record_from, value_from
 from appearance_loc.errors import InputError
-from appearance_loc.files import written_atomically
+from appearance_loc.files import Kind, written_atomically
 from appearance_loc.map.map import DriveRecord, Map
 from appearance_loc.mapping import format_1
 from appearance_loc.mapping.map_arrays import LAYOUT, Reader, from_arrays, require, to_arrays
@@ -30,7 +30,10 @@ from appearance_loc.settings import Settings
 FORMAT, VERSION = "appearance_loc map", 2
 HEADER = "header.json"
 MOST_HEADER_BYTES, MOST_UNPACKED_BYTES = 2**24, 2**31
-CHUNK = 2**22
+CHUNK = 2**18  # stays in the processor's cache
+# Deflating would save a few percent of these, and take most of the time.
+STORED = ("views", "coefficients")
+QUICKEST = 1
 # What zipfile, zlib and json raise for bytes that are not what they should be.
 DAMAGE = (
     zipfile.BadZipFile,
@@ -44,7 +47,25 @@ DAMAGE = (
 )
 
 
+def _is_map(path: Path) -> bool:
+    """Of any version, so that a map which can no longer be loaded can be built again."""
+    try:
+        with zipfile.ZipFile(path) as archive, archive.open(HEADER) as header:
+            return json.loads(header.read(MOST_HEADER_BYTES))["format"] == FORMAT
+    except (*DAMAGE, TypeError):
+        return False
+
+
+MAP = Kind("a map", _is_map)
+
+
 def save_map(map: Map, path: Path) -> None:
+    """Keeps no copy of a map that is there. `MapWriter` does."""
+    with written_atomically(Path(path)) as draft:
+        write_map(map, draft)
+
+
+def write_map(map: Map, draft: Path) -> None:
     header = {
         "format": FORMAT,
         "version": VERSION,
@@ -54,16 +75,17 @@ def save_map(map: Map, path: Path) -> None:
         "drives": [drive._asdict() for drive in map.drives],
         "pose_error": map.pose_error,
     }
-    with written_atomically(Path(path)) as draft, zipfile.ZipFile(draft, "w") as archive:
-        # ZipInfo's fixed date makes equal maps equal files.
-        archive.writestr(
-            zipfile.ZipInfo(HEADER), json.dumps(header, indent=1), zipfile.ZIP_DEFLATED
-        )
-        for name, array in to_arrays(map).items():
-            archive.writestr(zipfile.ZipInfo(name), array.tobytes(), zipfile.ZIP_DEFLATED)
+    entries = {HEADER: np.frombuffer(json.dumps(header, indent=1).encode(), np.uint8)}
+    with zipfile.ZipFile(draft, "w") as archive:
+        for name, array in (entries | to_arrays(map)).items():
+            method = zipfile.ZIP_STORED if name in STORED else zipfile.ZIP_DEFLATED
+            # ZipInfo's fixed date makes equal maps equal files.
+            archive.writestr(
+                zipfile.ZipInfo(name), array.ravel().view(np.uint8).data, method, QUICKEST
+            )
 
 
-def load_map(path: Path) -> Map:
+def load_map(path: Path | str) -> Map:
     """Raises InputError for a missing, foreign, damaged, newer or oversized file."""
     path = Path(path)
     if not path.is_file():

@@ -4,12 +4,14 @@ import pickle
 import zipfile
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from small_world import mapped, repeat_frames, tour_frames
 
 from appearance_loc.errors import InputError
 from appearance_loc.localization.localizer import Localizer
+from appearance_loc.map.keyframe import is_view
 from appearance_loc.mapping import map_file
 from appearance_loc.mapping.map_arrays import LAYOUT, to_arrays
 from appearance_loc.mapping.map_file import HEADER, VERSION, load_map, save_map
@@ -17,7 +19,7 @@ from appearance_loc.mapping.map_file import HEADER, VERSION, load_map, save_map
 
 @pytest.fixture(scope="module")
 def map():
-    return mapped(tour_frames()[:12])
+    return replace(mapped(tour_frames()[:12]), changes=np.ones((2, 2)))
 
 
 @pytest.fixture
@@ -138,10 +140,20 @@ def test_a_header_of_the_wrong_types_is_refused(file, key, value):
 
 @pytest.mark.parametrize("name", [HEADER, "cameras", "views", "bases"])
 def test_an_entry_that_unpacks_too_large_is_refused_unread(file, name):
-    rewrite(file, name, lambda _: bytes(2**24))
+    rewrite(file, name, lambda _: bytes(2**25))
     assert "over the limit" in refusal(file)
 
 
 def test_the_limit_on_the_whole_file(file, monkeypatch):
     monkeypatch.setattr(map_file, "MOST_UNPACKED_BYTES", 2**16)
     assert "over the limit" in refusal(file)
+
+
+def test_only_a_strip_s_jpeg_passes_for_a_view(map):
+    jpeg = map.keyframes[0].jpeg
+    other = cv2.imencode(".jpg", np.zeros((80, 512), np.uint8))[1].ravel()
+    size_at, scan_at = (jpeg.tobytes().index(each) for each in (b"\xff\xc0", b"\xff\xda"))
+    two_sizes = np.concatenate([jpeg[:scan_at], other[size_at:]])
+    assert is_view(jpeg)
+    assert not any(is_view(each) for each in (other, two_sizes, jpeg[1:]))
+    assert not any(is_view(jpeg[:end]) for end in range(scan_at + 10))
