@@ -5,6 +5,7 @@ import fcntl
 import os
 import re
 import shutil
+import stat
 import struct
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -91,8 +92,9 @@ def real_path(path: Path) -> Path:
 @contextmanager
 def written_atomically(path: Path) -> Iterator[Path]:
     """Yield a draft's path. If the block succeeds, the draft replaces `path` or is sent to it."""
-    target, stream = real_path(path), is_stream(path)
-    with draft_folder(Path(tempfile.gettempdir()) if stream else target.parent, path) as folder:
+    stream = is_stream(path)
+    parent = Path(tempfile.gettempdir()) if stream else real_path(path).parent
+    with draft_folder(parent, path) as folder:
         draft = folder / f"draft{path.suffix}"
         yield draft
         with draft.open("rb+") as written:
@@ -101,7 +103,27 @@ def written_atomically(path: Path) -> Iterator[Path]:
                     shutil.copyfileobj(written, out)
             else:
                 os.fsync(written.fileno())
-                draft.replace(target)
+                put_in_place(draft, path)
+
+
+def put_in_place(draft: Path, path: Path) -> None:
+    """Rename `draft` to `path`. A link there stays, as do the file's mode, owner and group."""
+    target = real_path(path)
+    if target.exists():
+        earlier = target.stat()
+        # Only root may give a file away, only a member may choose its group, and FAT has no modes.
+        for owner, group in ((-1, earlier.st_gid), (earlier.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(draft, owner, group)
+        with suppress(OSError):
+            draft.chmod(stat.S_IMODE(earlier.st_mode))
+    try:
+        draft.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV:
+            raise
+        with written_atomically(path) as nearer:  # The link leads to another file system.
+            shutil.copyfile(draft, nearer)
 
 
 @contextmanager

@@ -100,3 +100,15 @@ def test_a_named_pipe_stays_and_gets_the_output(tmp_path):
         write(tmp_path / "pipe")
         assert reader.read() == "ours"
     assert (tmp_path / "pipe").is_fifo()
+
+
+def test_a_file_s_mode_and_owners_stay(tmp_path):
+    write(file := tmp_path / "a")
+    owners = (
+        (1234, 5678) if os.geteuid() == 0 else (os.geteuid(), [os.getegid(), *os.getgroups()][-1])
+    )
+    os.chown(file, *owners)
+    file.chmod(0o440)
+    write(file)
+    status = file.stat()
+    assert (status.st_mode & 0o7777, status.st_uid, status.st_gid) == (0o440, *owners)

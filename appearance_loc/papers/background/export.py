@@ -16,7 +16,7 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes
 from appearance_loc.errors import InputError, UnreadableImageError
-from appearance_loc.files import Kind, draft_folder, png_signature, starts_like
+from appearance_loc.files import Kind, draft_folder, png_signature, put_in_place, starts_like
 from appearance_loc.frames import Drive
 from appearance_loc.papers.background.model import Background
 from appearance_loc.parallel import Progress, silently
@@ -57,7 +57,7 @@ def write_backgrounds(drive: Drive, folder: Path, axes: int, progress: Progress 
             written.append(stems[index])
         folder.mkdir(parents=True, exist_ok=True)
         for file in (stem + ending for stem in written for ending in ENDINGS):
-            (drafts / file).replace(folder / file)
+            put_in_place(drafts / file, folder / file)
     if skipped := len(drive) - len(written):
         log.warning("skipped %d of %d frames, which cannot be read", skipped, len(drive))
     return len(written)
