@@ -34,7 +34,15 @@ def open_for_mapping(
     path: Path | str, settings: RecordingSettings = DEFAULTS, need_motion: bool = True
 ) -> Drive:
     """As `open_recording` with `need_poses`, but odometry or a few known positions will do."""
-    drive = _open(Path(path), settings, Need.MOTION if need_motion else Need.NOTHING)
+    return _whole(_open(Path(path), settings, Need.MOTION if need_motion else Need.NOTHING))
+
+
+def open_for_joining(path: Path | str, settings: RecordingSettings = DEFAULTS) -> Drive:
+    """For a drive that is added to a map or to other drives. Its images alone will do."""
+    return _whole(_open(Path(path), settings, Need.WHAT_IT_HAS))
+
+
+def _whole(drive: Drive) -> Drive:
     if isinstance(drive, FolderDrive):
         return FolderDrive(drive.folder, around_known_positions(drive.folder, drive.table))
     return drive
@@ -57,7 +65,7 @@ def _open(path: Path, settings: RecordingSettings, need: Need) -> Drive:
             f"{path} has no poses; give --poses FILE, a table with the columns stamp (seconds"
             " into the video), x and y, and rows for at least two places that lie far apart"
         )
-    if need is not Need.NOTHING and name.endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES):
+    if need in (Need.MOTION, Need.POSES) and name.endswith(VIDEO_SUFFIXES + IMAGE_SUFFIXES):
         raise InputError(f"{path} has no poses; give a bag, or a folder with {TABLE_NAME}")
     if name.endswith(VIDEO_SUFFIXES):
         return VideoDrive(path)
@@ -78,7 +86,7 @@ def _open_folder(folder: Path, settings: RecordingSettings, need: Need) -> Drive
         inner = [*folder.glob(f"*/{TABLE_NAME}"), *folder.glob("*/metadata.yaml")]
         hint = f"; did you mean {max(inner).parent}?" if inner else ""
         raise InputError(f"{folder} holds no images, no {TABLE_NAME} and no bag files{hint}")
-    if need is not Need.NOTHING:
+    if need in (Need.MOTION, Need.POSES):
         hint = f"; to use {tables[0]}, give its path" if tables else ""
         if need is Need.MOTION:
             hint = (

@@ -21,8 +21,9 @@ from sample_messages import (
 
 from appearance_loc.errors import InputError
 from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
-from appearance_loc.recordings import open_for_mapping, open_recording
+from appearance_loc.recordings import open_for_joining, open_for_mapping, open_recording
 from appearance_loc.recordings.pose_file import PosedDrive
+from appearance_loc.settings.recording import RecordingSettings
 
 FRAMES = drive()
 IMAGES, WHEELS = images_of(FRAMES), poses_of(FRAMES, "/odom", "Odometry", "odom", "odometry")
@@ -110,6 +111,29 @@ def test_a_map_frame_that_does_not_reach_the_base_is_named(tmp_path, caplog):
 def test_a_bag_never_falls_back_on_a_guess(tmp_path, entries, cause):
     with pytest.raises(InputError, match=re.escape(cause)):
         open_for_mapping(save_bag(tmp_path / "bag", IMAGES + entries))
+
+
+def test_a_drive_to_be_joined_needs_only_images(tmp_path, folder, video, caplog):
+    bag, images = save_bag(tmp_path / "bag", IMAGES), folder("image\nf1.jpg\n")
+    assert len(open_for_joining(images)) == 1
+    (images / "poses.csv").unlink()
+    lengths = [len(open_for_joining(each)) for each in (bag, images, tmp_path / "walk.avi")]
+    assert lengths == [len(FRAMES), COUNT + 1, 200]
+    assert not caplog.text
+
+
+def test_a_drive_to_be_joined_keeps_what_it_has(tmp_path, folder):
+    assert_same_frames(
+        open_for_joining(save_bag(tmp_path / "bag", IMAGES + tf_of(FRAMES))).frames(), FRAMES
+    )
+    assert positions(open_for_joining(folder(table(order=KNOWN)))) == KNOWN
+
+
+@pytest.mark.parametrize("wrong", [{"pose_topic": "/slam"}, {"global_frame_id": "map"}])
+def test_a_drive_to_be_joined_names_the_poses_that_it_lacks(tmp_path, wrong, caplog):
+    bag = open_for_joining(save_bag(tmp_path / "bag", IMAGES + ODOM_TF), RecordingSettings(**wrong))
+    assert_same_frames(bag.frames(), FRAMES, fields=["odometry"])
+    assert caplog.text.count("going on without") == 1 and next(iter(wrong.values())) in caplog.text
 
 
 @pytest.mark.parametrize("empty", ["", ",x,y,yaw"])

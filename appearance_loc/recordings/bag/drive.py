@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -87,15 +87,27 @@ class BagDrive:
         self.settings = frame_choice.with_odometry(
             self.settings, contents.tree, candidates, camera.frame
         )
-        with _forgiving(need):
+        with self._forgiving(need):
             self._choose_poses(candidates, need)
         contents.use(self.settings)
         if need is Need.NOTHING:
             return
-        if self._has_poses:
-            self._check_poses()
-        else:
-            self._check_odometry()
+        with self._forgiving(need):
+            if self._has_poses:
+                self._check_poses()
+            elif self.settings.odom_topic or self.settings.odom_frame_id:
+                self._check_odometry()
+
+    @contextmanager
+    def _forgiving(self, need: Need) -> Iterator[None]:
+        """Where no poses are needed, a fault in them only leaves them unknown."""
+        try:
+            yield
+        except InputError as error:
+            if need is Need.WHAT_IT_HAS:
+                log.warning("%s: %s; going on without", self.name, error)
+            elif need is not Need.NOTHING:
+                raise
 
     def _choose_poses(self, topics: list[Topic], need: Need) -> None:
         found = frame_choice.with_poses(self.settings, self._tree, topics)
@@ -103,7 +115,10 @@ class BagDrive:
             found = frame_choice.with_odometry_as_poses(self.settings, self._tree, topics)
         if found is None and need is Need.MOTION:
             frame_choice.require_odometry(self.settings, self._tree, topics)
-        self.settings, self._has_poses = found or self.settings, found is not None
+        self.settings = found or self.settings
+        named = self.settings.pose_topic
+        is_recorded = not named or any(topic.name == named for topic in topics)
+        self._has_poses = found is not None and is_recorded
 
     def _pose_topics(self, topics: list[Topic], camera: Topic, need: Need) -> list[Topic]:
         """The topics worth reading. Those that the settings name get their full names there."""
@@ -112,7 +127,7 @@ class BagDrive:
             found.append(topic_choice.named_topic(topics, [ODOMETRY], "--odom-topic", name))
             self.settings = dataclasses.replace(self.settings, odom_topic=found[-1].name)
         if name := self.settings.pose_topic:
-            with _forgiving(need):
+            with self._forgiving(need):
                 found.append(topic_choice.named_topic(topics, POSES, "--pose-topic", name))
                 self.settings = dataclasses.replace(self.settings, pose_topic=found[-1].name)
         return list({topic.name: topic for topic in found}.values())
@@ -143,11 +158,6 @@ class BagDrive:
                 lookup(middle.history, middle.stamp)
             except MissingTransformError as error:
                 raise InputError(f"no image has {what}; are the clocks the same? {error}") from None
-
-
-def _forgiving(need: Need) -> AbstractContextManager[None]:
-    """Where nothing is needed, a fault in the choice of poses only leaves them unknown."""
-    return suppress(InputError) if need is Need.NOTHING else nullcontext()
 
 
 def _known(lookup: Callable[[float], Pose], stamp: float) -> Pose | None:
