@@ -2,6 +2,10 @@
 /**:
   ros__parameters:
     map_file: map.alm
+    # Add the drive to that map, in place of building a new one.
+    extend: false
+    # How many of the maps that were replaced stay beside it; by default all.
+    keep_maps: auto
     image_topic: image
     # Poses come from tf, unless this names an Odometry, PoseStamped or PoseWithCovarianceStamped.
     # Without any, the map is made from odometry.

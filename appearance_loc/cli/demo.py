@@ -42,11 +42,12 @@ def command(folder: Path, seed: int) -> None:
     from appearance_loc.evaluation.outcome import evaluate
     from appearance_loc.evaluation.report import document, write_report
     from appearance_loc.localization.localizer import Localizer
+    from appearance_loc.mapping import map_file
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import load_map, save_map
 
     claim(folder)
-    kinds = {MAP: outputs.MAP, PICTURE: SUMMARY, REPORT: document.REPORT}
+    kinds = {MAP: map_file.MAP, PICTURE: SUMMARY, REPORT: document.REPORT}
     outputs.check_outputs({folder / name: kind for name, kind in kinds.items()}, inputs=[])
     for name in (FIRST_BAG, SECOND_BAG):
         check_bag(folder / name)

@@ -6,7 +6,14 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.options import (
+    given_files,
+    keep_maps_option,
+    progress_bar,
+    say,
+    say_lines,
+    with_settings,
+)
 from appearance_loc.settings import Settings
 
 PATH = click.Path(path_type=Path)
@@ -27,6 +34,7 @@ PATH = click.Path(path_type=Path)
     " for each recording.",
 )
 @click.option("--report", metavar="FILE", type=PATH, help="Also write an HTML page about the map.")
+@keep_maps_option
 @with_settings("recording", "camera", "mapping")
 def command(
     recordings: tuple[Path, ...],
@@ -34,14 +42,19 @@ def command(
     extend: Path | None,
     poses: tuple[Path, ...],
     report: Path | None,
+    keep_maps: int | None,
     settings: Settings,
 ) -> None:
-    """Build a map from drives with odometry, poses, or two known positions."""
-    from appearance_loc.cli.outputs import MAP, check_outputs, check_report
+    """Build a map from drives, or add them to one.
+
+    The first drive of a new map needs odometry, poses, or two known positions.
+    """
+    from appearance_loc.cli.outputs import check_outputs, check_report
     from appearance_loc.map.map import describe
     from appearance_loc.mapping.builder import build_map
-    from appearance_loc.mapping.map_file import load_map, save_map
-    from appearance_loc.recordings import open_for_mapping, open_recording
+    from appearance_loc.mapping.map_file import MAP, load_map
+    from appearance_loc.mapping.map_writer import MapWriter
+    from appearance_loc.recordings import open_for_joining, open_for_mapping, open_recording
     from appearance_loc.recordings.pose_file import PosedDrive
 
     output = output or extend
@@ -49,16 +62,19 @@ def command(
         raise click.UsageError("Missing option '-o' / '--output'.")
     if poses and len(poses) != len(recordings):
         raise click.UsageError("Give --poses once for each recording, in the same order.")
-    opened = open_recording if poses else open_for_mapping
-    drives = [opened(path, settings.recording) for path in recordings]
+    drives = []
+    for number, path in enumerate(recordings):
+        opened = open_for_joining if extend or number else open_for_mapping
+        drives.append((open_recording if poses else opened)(path, settings.recording))
     inputs = [*recordings, *poses, *given_files(settings)]
     check_outputs({output: MAP}, inputs, drives)
     check_report(report, [*inputs, extend] if extend else inputs, drives, output)
     if poses:
         drives = [PosedDrive(drive, file) for drive, file in zip(drives, poses, strict=True)]
-    map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
-    save_map(map, output)
-    say("\n".join([*describe(map), f"Wrote {output}"]), output, report)
+    with MapWriter(output, keep_maps) as writer:
+        map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
+        kept = writer.save(map)
+    say_lines([*describe(map), f"Wrote {output}", *kept], output, report)
     if report:
         from appearance_loc.evaluation.report import write_report
 

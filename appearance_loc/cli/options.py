@@ -10,6 +10,7 @@ from typing import Any
 import click
 from tqdm import tqdm
 
+from appearance_loc.errors import printable
 from appearance_loc.files import is_stdout
 from appearance_loc.parallel import Item
 from appearance_loc.settings import Settings, declared
@@ -18,6 +19,13 @@ from appearance_loc.settings.schema import Setting
 
 Callback = Callable[..., Any]
 METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
+
+keep_maps_option = click.option(
+    "--keep-maps",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Of the earlier maps that are kept beside the output, remove all but the newest N.",
+)
 
 
 def with_settings(*groups: str) -> Callable[[Callback], Callback]:
@@ -57,6 +65,11 @@ def say(text: object, *outputs: Path | None) -> None:
     except OSError as error:
         error.filename = "standard output"
         raise
+
+
+def say_lines(lines: Iterable[str], *outputs: Path | None) -> None:
+    """As `say`, for lines that hold names from a map or a recording."""
+    say("\n".join(map(printable, lines)), *outputs)
 
 
 def progress_bar(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import json
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -16,20 +14,6 @@ from appearance_loc.recordings.folder.pose_table import TABLE_NAME
 from appearance_loc.recordings.images.sources import IMAGE_SUFFIXES
 
 _is_figure = starts_like(rb"\x89PNG.{,200}(Matplotlib|appearance-loc)")
-
-
-def _is_map(path: Path) -> bool:
-    """Of any version, so that a map which can no longer be loaded can be built again."""
-    from appearance_loc.mapping.map_file import DAMAGE, FORMAT, HEADER, MOST_HEADER_BYTES
-
-    try:
-        with zipfile.ZipFile(path) as archive, archive.open(HEADER) as header:
-            return json.loads(header.read(MOST_HEADER_BYTES))["format"] == FORMAT
-    except (*DAMAGE, TypeError):
-        return False
-
-
-MAP = Kind("a map", _is_map)
 
 
 def check_outputs(

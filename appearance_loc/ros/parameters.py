@@ -17,7 +17,7 @@ from appearance_loc.settings.schema import AUTO
 
 # With these, a node sees the parameters that it was given but does not know.
 NODE_OPTIONS = {"automatically_declare_parameters_from_overrides": True}
-LAUNCH_ARGUMENTS = ("map_file", "image_topic")
+LAUNCH_ARGUMENTS = ("map_file", "image_topic", "extend")
 NODE_DEFAULTS = {
     "image_topic": "image",
     "global_frame_id": "map",
@@ -60,7 +60,7 @@ def map_path(map_file: str) -> Path:
 
 
 def _launch_arguments() -> dict[str, object]:
-    """The map and topic given with `-p`. In ROS, a file's section for this node overrides them."""
+    """Those given with `-p`. In ROS, a file's section for this node overrides them."""
     rules = (rule.partition(":=") for flag, rule in itertools.pairwise(sys.argv) if flag == "-p")
     return {name: yaml.safe_load(value) for name, _, value in rules if name in LAUNCH_ARGUMENTS}
 

@@ -47,7 +47,7 @@ class RvizOpener(Node):
         self._config = yaml.safe_load(config.read_text())
         self._history = RobotFeed(self, settings.recording).history
         self._view = None
-        if has_map:
+        if has_map or settings.node.extend:
             with suppress(InputError, OSError):  # The watched node says what is wrong with it.
                 self._view = site_view(load_map(map_path(settings.node.map_file)).poses)
         # Unless it is set, the base frame is known only from tf.

@@ -16,6 +16,10 @@ class NodeSettings:
         choices=("reliable", "best_effort"),
     )
 
+    extend: bool = setting(False, "Mapping adds the drive to `map_file`, as `map --extend` does.")
+    keep_maps: int | None = setting(
+        None, "How many earlier maps stay beside `map_file`. By default all.", minimum=1
+    )
     recordings_folder: str | None = setting(
         None, "Where mapping makes each run's folder. By default beside the map file."
     )

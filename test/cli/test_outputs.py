@@ -16,10 +16,10 @@ from small_world import building
 from appearance_loc.calibration.export import PICTURE
 from appearance_loc.cli.demo import SUMMARY
 from appearance_loc.cli.main import main
-from appearance_loc.cli.outputs import MAP
 from appearance_loc.errors import InputError
 from appearance_loc.evaluation.demo.drives import claim
 from appearance_loc.evaluation.simulation import SimulatedDrive, routes, save_folder
+from appearance_loc.mapping.map_file import MAP
 from appearance_loc.papers.embeddings.plot import plot_kind
 from appearance_loc.recordings import open_recording
 from appearance_loc.recordings.bag.writer import write_bag
@@ -197,5 +197,14 @@ def test_the_mapping_node_s_build_replaces_only_a_map():
     build = MapBuild(Path("drive"), Settings())
     before = contents()
     with pytest.raises(InputError, match=FOREIGN):
-        build.run(Path("robot.yaml"))
+        build.run(Path("robot.yaml"), print)
     assert contents() == before
+
+
+def test_mapping_again_keeps_the_earlier_map_and_its_mode():
+    Path("site.alm").chmod(0o640)
+    before = Path("site.alm").read_bytes()
+    printed = run("map other -o site.alm").stdout
+    (earlier,) = Path().glob("site-*.alm")
+    assert earlier.read_bytes() == before and earlier.name in printed
+    assert Path("site.alm").stat().st_mode & 0o777 == 0o640

@@ -9,13 +9,17 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from ros_peer import Executable
+import pytest
+from ros_peer import LATCHED, Executable
 from ros_robot import Robot, pose_of
 from sensor_msgs.msg import CompressedImage
+from small_world import mapped
 from std_srvs.srv import Trigger
+from visualization_msgs.msg import Marker
 
+from appearance_loc.files import DRAFT_PREFIX
 from appearance_loc.geometry import Pose
-from appearance_loc.mapping.map_file import load_map
+from appearance_loc.mapping.map_file import load_map, save_map
 from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 
@@ -198,6 +202,37 @@ def test_ctrl_c_while_saving_ends_the_build_and_keeps_the_drive(robot, first_dri
     assert mapper.interrupt() == 0
 
     robot.wait(lambda: not is_running(build))
-    assert list(robot.folder.glob("*.alm*")) == []
+    assert [*robot.folder.glob("*.alm*"), *robot.folder.glob(f"{DRAFT_PREFIX}*")] == []
     (folder,) = robot.folder.glob("drive-*")
     assert len(frames_in(folder)) == len(first_drive)
+
+
+def test_extending_adds_the_drive_once_however_often_it_is_saved(robot, first_drive):
+    file = robot.folder / "map.alm"
+    save_map(base := mapped(first_drive[:40]), file)
+    earlier = file.read_bytes()
+    shown = robot.listen(Marker, "mapping/keyframes", LATCHED)
+    robot.start("mapping_node", ["-p", "extend:=true"])
+    robot.plug_in(CompressedImage)
+    robot.wait(lambda: shown and len(shown[-1].points) == len(base.keyframes))
+
+    for start, end in ((25, 50), (50, 65)):
+        drive(robot, first_drive[start:end], end - 25, mapped=True)
+        answer = robot.call(Trigger, "mapping/save_map")
+        assert answer.success and f"Wrote {file}" in answer.message, answer.message
+        map = load_map(file)
+        assert len(map.drives) == 2
+        assert map.keyframes[-1].pose.distance_to(first_drive[end - 1].pose) < 0.3
+        robot.wait(lambda map=map: len(shown[-1].points) == len(map.keyframes))
+    assert [each.read_bytes() for each in robot.folder.glob("map-*.alm")] == [earlier]
+
+
+@pytest.mark.parametrize("content", [None, b"PK cut short"])
+def test_extending_needs_a_sound_map_at_the_start(robot, content):
+    if content:
+        (robot.folder / "map.alm").write_bytes(content)
+    mapper = robot.start("mapping_node", extend=True)
+
+    assert mapper.exit_code() == 1
+    assert "no map to extend" in mapper.log.splitlines()[-1]
+    assert list(robot.folder.glob("drive-*")) == []

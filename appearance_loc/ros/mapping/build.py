@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-import filecmp
-import itertools
 import os
 import shlex
-import shutil
 import signal
 import subprocess
 import sys
-import time
+import threading
+from collections.abc import Callable
 from pathlib import Path
 
 import yaml
 
-from appearance_loc.cli.outputs import MAP, check_outputs
+from appearance_loc.cli.outputs import check_outputs
 from appearance_loc.errors import InputError
 from appearance_loc.files import written_atomically
+from appearance_loc.mapping.map_file import MAP
+from appearance_loc.mapping.map_writer import MapWriter
 from appearance_loc.settings import Settings
 
 RUN_CLI = "from appearance_loc.cli.main import main; main()"
 NICENESS = 10
+CLEANING_UP = 3.0  # seconds that an interrupted build is given
 
 
 def check_map_file(map_file: Path, settings: Settings) -> None:
@@ -38,52 +39,65 @@ class MapBuild:
         self._settings = settings
         self._config = folder / "settings.yaml"
         self._child: subprocess.Popen[str] | None = None
-        self._own_map: tuple[Path, int] | None = None
+        self._running = threading.Lock()
+        # For each version of a file that this run wrote, the map that it found there.
+        self._found: dict[tuple[int, int] | None, Path | None] = {}
         with written_atomically(self._config) as draft:
             draft.write_text(yaml.safe_dump(settings.values("camera", "mapping")))
 
     def command(self, map_file: Path) -> str:
-        return shlex.join(["appearance-loc", *self._arguments(map_file)])
+        flag = "--extend" if self._settings.node.extend else "-o"
+        return shlex.join(["appearance-loc", *self._arguments(flag, map_file)])
 
-    def run(self, map_file: Path) -> str:
-        """Blocks until the map is written, and returns the report. Raises InputError."""
+    def run(self, map_file: Path, on_wait: Callable[[str], object]) -> str:
+        """Blocks until the map is written, and returns the report. Raises InputError.
+
+        Saving again replaces this run's own map, and extends the one that it first found. So the
+        drive is added once, however often it is saved.
+        """
         check_map_file(map_file, self._settings)
-        backup = self._back_up(map_file)
+        keep = self._settings.node.keep_maps
+        with MapWriter(map_file, keep, on_wait) as writer, self._running:
+            version = _version(map_file) if map_file.exists() else None
+            is_own, found = version in self._found, self._found.get(version)
+            base = found if found and found.exists() else map_file
+            report = ""
+
+            def build(draft: Path) -> None:
+                nonlocal report, version
+                report, version = self._build(base, draft, map_file), _version(draft)
+
+            kept = writer.replace(build, keep_earlier=not is_own)
+            self._found[version] = found if is_own else writer.earlier
+        return "\n".join([report, *kept])
+
+    def abort(self) -> None:
+        """Interrupt a running build, and let it remove its draft."""
+        if self._child is not None:
+            self._child.send_signal(signal.SIGINT)
+            self._running.acquire(timeout=CLEANING_UP)
+
+    def _build(self, base: Path, draft: Path, map_file: Path) -> str:
+        extending = ("--extend", base) if self._settings.node.extend else ()
         self._child = child = subprocess.Popen(
-            [sys.executable, "-c", RUN_CLI, *self._arguments(map_file)],
+            [sys.executable, "-c", RUN_CLI, *self._arguments(*extending, "-o", draft)],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
         os.setpriority(os.PRIO_PROCESS, child.pid, max(os.nice(0), NICENESS))
-        report = child.communicate()[0].strip()
+        report = child.communicate()[0].strip().replace(str(draft), str(map_file))
         if child.returncode != 0:
             cause = report.rpartition("\n")[2].removeprefix("Error: ")
             raise InputError(cause or f"the build was ended by signal {-child.returncode}")
-        self._own_map = map_file, map_file.stat().st_mtime_ns
-        return f"{report}\nThe earlier map is kept as {backup}." if backup else report
+        return report
 
-    def abort(self) -> None:
-        """Interrupt a running build, which then removes its draft."""
-        if self._child is not None:
-            self._child.send_signal(signal.SIGINT)
+    def _arguments(self, *more: str | Path) -> list[str]:
+        return list(map(str, ["map", self._folder, "--config", self._config, *more]))
 
-    def _arguments(self, map_file: Path) -> list[str]:
-        return ["map", str(self._folder), "--config", str(self._config), "-o", str(map_file)]
 
-    def _back_up(self, map_file: Path) -> Path | None:
-        """Copy a file that this run did not write to a name with its date."""
-        if not map_file.is_file():
-            return None
-        written = map_file.stat().st_mtime_ns
-        if self._own_map == (map_file, written):
-            return None
-        date = time.strftime("%Y%m%d-%H%M%S", time.localtime(written / 1e9))
-        for suffix in itertools.chain([""], (f"-{n}" for n in itertools.count(2))):
-            backup = map_file.with_stem(f"{map_file.stem}-{date}{suffix}")
-            if not backup.exists() or filecmp.cmp(map_file, backup, shallow=False):
-                break
-        with written_atomically(backup) as draft:
-            shutil.copy2(map_file, draft)
-        return backup
+def _version(file: Path) -> tuple[int, int]:
+    """Stays when the file is renamed, and changes when it is written or replaced."""
+    status = file.stat()
+    return status.st_ino, status.st_mtime_ns

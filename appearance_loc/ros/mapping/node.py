@@ -12,6 +12,8 @@ from rclpy.node import Node
 
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Frame
+from appearance_loc.map.map import Map
+from appearance_loc.mapping.map_file import load_map
 from appearance_loc.recordings.stamps import jumped_back, stamp_of
 from appearance_loc.ros import diagnostics
 from appearance_loc.ros.camera_feed import CameraFeed, Capture
@@ -37,6 +39,8 @@ class MappingNode(Node):
     def __init__(self) -> None:
         super().__init__("mapping", **NODE_OPTIONS)
         settings = declare_settings(self, "recording", "camera", "mapping", "node")
+        self._extending = settings.node.extend
+        base = self._map_to_extend() if self._extending else None
         with suppress(OSError):  # The check below says why.
             self._map_file.parent.mkdir(parents=True, exist_ok=True)
         check_map_file(self._map_file, settings)
@@ -44,6 +48,7 @@ class MappingNode(Node):
         self._camera = CameraFeed(self, settings, self._take, self._robot.latest_stamp, IMAGE_DEPTH)
         self._pairing = Pairing(self._robot.history)
         self._markers = MapMarkers(self, "mapping", self._robot.history.global_frame)
+        self._markers.show(base)
         parent = Path(settings.node.recordings_folder or self._map_file.parent)
         self._recorder = Recorder(parent.expanduser().absolute(), self._draw)
         self._build = MapBuild(self._recorder.folder, settings)
@@ -78,6 +83,12 @@ class MappingNode(Node):
     def _how_to_build(self) -> str:
         return f"To build the map without this node: {self._build.command(self._map_file)}"
 
+    def _map_to_extend(self) -> Map:
+        try:
+            return load_map(self._map_file)
+        except (InputError, OSError) as error:
+            raise InputError(f"extend is set, but there is no map to extend: {error}") from error
+
     async def _take(self, capture: Capture) -> None:
         stamp = stamp_of(capture.header.stamp)
         if jumped_back(self._last_stamp, stamp):
@@ -90,11 +101,13 @@ class MappingNode(Node):
         for capture, frame in self._pairing.ready(flush):
             if frame.pose and not self._has_poses:
                 self._has_poses = True
-                self._markers.show(None)  # What odometry has drawn lies in another frame.
+                if not self._extending:
+                    self._markers.show(None)  # What odometry has drawn lies in another frame.
             self._recorder.add(capture, frame)
 
     def _draw(self, frame: Frame) -> None:
-        if place := frame.pose if self._has_poses else frame.odometry:
+        """Where odometry lies in a map that is being extended is known only after saving."""
+        if place := frame.pose if self._has_poses or self._extending else frame.odometry:
             self._markers.add(place)
 
     async def _save_map(self) -> str:
@@ -108,16 +121,19 @@ class MappingNode(Node):
             if self._recorder.count:
                 cause += f". The frames have odometry. {self._how_to_build}"
             raise InputError(cause)
-        self.get_logger().info(f"Building {self._map_file} from {self._recorder.count} frames.")
-        report = await self._builder.run(self._build.run, self._map_file)
+        map_file, doing = self._map_file, "Extending" if self._extending else "Building"
+        self.get_logger().info(f"{doing} {map_file} from {self._recorder.count} frames.")
+        report = await self._builder.run(self._build.run, map_file, self.get_logger().warning)
         self.get_logger().info(report)
+        if self._extending:
+            self._markers.show(await self._builder.run(load_map, map_file))
         return report
 
     def _refusal(self) -> str | None:
         if not self._recorder.count:
             return "no frame has been recorded"
         # As for a bag: a map in another frame than the one asked for would pass unnoticed.
-        if self._robot.history.expects_poses and not self._has_poses:
+        if self._robot.history.expects_poses and not (self._has_poses or self._extending):
             return f"no frame has a pose from {self._robot.history.pose_source}"
         return None
 
@@ -168,7 +184,9 @@ class MappingNode(Node):
         if (source := self._source()) == self._logged_source:
             return
         self._logged_source, line = source, f"Poses come from {source}."
-        if not self._has_poses:
+        if self._extending:
+            line += " The images will place the drive in the map."
+        elif not self._has_poses:
             line += (
                 " The map frame is the odometry frame at the first image, unless outside poses"
                 f" arrive. So far: {self._robot.explain(self._pairing.poses.missing)}"
