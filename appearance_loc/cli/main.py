@@ -9,9 +9,9 @@ from typing import Any
 import click
 
 from appearance_loc import __version__
-from appearance_loc.errors import InputError
+from appearance_loc.errors import InputError, printable
 
-COMMANDS = ("map", "localize", "evaluate", "info", "camera", "embed", "background", "demo")
+COMMANDS = ("map", "localize", "evaluate", "info", "edit", "camera", "embed", "background", "demo")
 
 
 class Commands(click.Group):
@@ -40,8 +40,7 @@ class Commands(click.Group):
 
 
 def _one_line(message: str) -> click.ClickException:
-    """Names from a recording may hold line breaks or terminal codes; show them as text."""
-    return click.ClickException("".join(c if c.isprintable() else repr(c)[1:-1] for c in message))
+    return click.ClickException(printable(message))
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

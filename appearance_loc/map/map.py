@@ -165,6 +165,7 @@ def describe(map: Map) -> list[str]:
         ("reach", describe_reach(map)),
         ("eigenspaces", f"{len(map.regions)}, of up to {axes} axes, embedded by {method}"),
         ("self-test", _self_test(map)),
+        *(("" if number else "drives", line) for number, line in enumerate(_drives(map))),
     ]
     return [*(f"{name:<12} {fact}" for name, fact in facts), *map.notes]
 
@@ -178,6 +179,16 @@ def describe_reach(map: Map) -> str:
     cells = np.unique(np.rint(map.viewpoints / VIEWPOINT_SPACING) @ (1, 1j))
     area = len(cells) * VIEWPOINT_SPACING**2
     return f"the free floor up to {REACH} m from the drive, about {area:,.0f} square metres"
+
+
+def _drives(map: Map) -> list[str]:
+    counts = np.bincount(map.drive_of, minlength=len(map.drives))
+    dates = [drive.date or "no date" for drive in map.drives]
+    date_width, count_width = max(len(date) for date in dates), len(str(counts.max()))
+    return [
+        f"{date:<{date_width}}  {count:>{count_width}} keyframes  {drive.name}"
+        for drive, date, count in zip(map.drives, dates, counts, strict=True)
+    ]
 
 
 def _self_test(map: Map) -> str:
