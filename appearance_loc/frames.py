@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import math
+import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import cv2
+import numpy as np
+from numpy.typing import ArrayLike
 
 from appearance_loc.arrays import Bytes
+from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
 
 ALL_ROWS = slice(None)
@@ -60,9 +65,12 @@ class ArrayImage:
         return cv2.cvtColor(self.pixels, cv2.COLOR_GRAY2BGR) if grey else self.pixels
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Frame:
     """One image, and what was known when it was taken.
+
+    The image may be given as a uint8 array: (height, width) grey, or with 3 channels BGR, or with
+    4 BGRA. Poses may be any x, y and yaw, in metres and radians, and `pose` only x and y.
 
     Attributes:
         name: The file name, or the message's number in a bag.
@@ -79,7 +87,28 @@ class Frame:
     odometry: Pose | None = None
     mount: Pose | None = None
 
+    def __init__(
+        self,
+        image: Image | Bytes,
+        name: str = "",
+        stamp: float | None = None,
+        pose: ArrayLike | None = None,
+        odometry: ArrayLike | None = None,
+        mount: ArrayLike | None = None,
+    ) -> None:
+        if not isinstance(name, str):
+            raise _wrong("name", "text (give stamp= and pose= by keyword)", name)
+        vars(self).update(
+            image=_image(image),
+            name=name,
+            stamp=_stamp(stamp),
+            pose=_pose(pose, "pose", fewest=2),
+            odometry=_pose(odometry, "odometry"),
+            mount=_pose(mount, "mount"),
+        )
 
+
+@runtime_checkable
 class Drive(Protocol):
     """A sequence of frames that can be read more than once."""
 
@@ -95,3 +124,43 @@ class Drive(Protocol):
 
         Stamps, poses and odometry are those of the moment of exposure.
         """
+
+
+def _image(given: Any) -> Image:
+    if given is None or hasattr(given, "grey"):
+        return given
+    if not isinstance(given, np.ndarray):
+        raise _wrong("image", "a NumPy array, such as cv2.imread gives", given)
+    if given.dtype != np.uint8:
+        raise InputError(f"a frame's image must be uint8, from 0 to 255, and not {given.dtype}")
+    if given.ndim < 2 or given.shape[2:] not in ((), (1,), (3,), (4,)) or not given.size:
+        raise InputError(
+            "a frame's image must have the shape (height, width) for grey, (height, width, 3) for"
+            f" BGR or (height, width, 4) for BGRA, and not {given.shape}"
+        )
+    pixels = np.ascontiguousarray(given[..., 0] if given.shape[2:] == (1,) else given)
+    return ArrayImage(cv2.cvtColor(pixels, cv2.COLOR_BGRA2BGR) if 4 in given.shape[2:] else pixels)
+
+
+def _stamp(given: Any) -> float | None:
+    try:
+        return None if given is None else float(given)
+    except (TypeError, ValueError):
+        raise _wrong("stamp", "a number of seconds", given) from None
+
+
+def _pose(given: Any, name: str, fewest: int = 3) -> Pose | None:
+    """As in a table, NaN means unknown."""
+    if given is None or isinstance(given, Pose):
+        return given
+    try:
+        values = [float(each) for each in given]
+    except (TypeError, ValueError):
+        values = []
+    if isinstance(given, str) or not fewest <= len(values) <= 3 or any(map(math.isinf, values)):
+        raise _wrong(name, "(x, y, yaw), in metres and radians", given)
+    return None if any(map(math.isnan, values[:fewest])) else Pose(*[*values, math.nan][:3])
+
+
+def _wrong(name: str, wanted: str, given: object) -> InputError:
+    return InputError(f"a frame's {name} must be {wanted}, and not {reprlib.repr(given)}")

@@ -1,13 +1,19 @@
 """Imports point down the list of layers, and only `ros/` knows ROS."""
 
 import ast
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+import appearance_loc
+
 PACKAGE = Path(__file__).resolve().parents[1] / "appearance_loc"
+INTERFACE = {"__init__", "interface", *appearance_loc.__all__}
 LAYERS = [
     {"ros", "cli"},
+    INTERFACE,
     {"evaluation", "papers"},
     {"recordings"},
     {"mapping"},
@@ -15,7 +21,7 @@ LAYERS = [
     {"map"},
     {"camera"},
     {"panorama", "subspace", "embedding"},
-    {"settings", *(path.stem for path in PACKAGE.glob("*.py")), "__version__"},
+    {"settings", *(path.stem for path in PACKAGE.glob("*.py")), "__version__"} - INTERFACE,
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 PARTS = sorted(path.stem for path in PACKAGE.iterdir() if path.name != "__pycache__")
@@ -44,3 +50,9 @@ def test_only_the_nodes_import_ros():
         return any(root in ("rclpy", "cv_bridge") or root.endswith("_msgs") for root in roots)
 
     assert [part for part in PARTS if knows_ros(part)] == ["ros"]
+
+
+def test_importing_the_package_loads_none_of_its_parts():
+    script = "import sys, appearance_loc; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert [name for name in loaded if name.startswith(("appearance_loc.", "numpy"))] == []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
-from appearance_loc.frames import Frame
+from appearance_loc.frames import Frame, Image
 from appearance_loc.geometry import Pose
 from appearance_loc.mapping.poses.guide import are_sparse
 from appearance_loc.recordings.folder.pose_table import PoseTable
@@ -22,19 +22,14 @@ from appearance_loc.recordings.known_positions import at_nearest_frames, posed_r
 from appearance_loc.recordings.stamps import rounded
 
 
-class FolderDrive:
-    """A `Drive` over the files that a table names."""
+class TableDrive:
+    """A `Drive` over a table's rows. `image` gives the picture of a row."""
 
-    def __init__(self, folder: Path, table: PoseTable) -> None:
-        self.name = str(folder)
-        self.folder = folder
+    def __init__(self, name: str, table: PoseTable, image: Callable[[int], Image]) -> None:
+        self.name = name
         self.table = table
         self._laps = laps(table.stamps)
-        self._images = StoredImages(len(self), lambda row: from_file(self._path(row)), self._path)
-        with suppress(OSError):  # A name that the system refuses is one unreadable frame.
-            if not any(self._path(row).exists() for row in range(len(self))):
-                first = table.names[0]
-                raise InputError(f"{folder} has none of the images in its table, such as {first!r}")
+        self._image = image
 
     def __len__(self) -> int:
         return len(self.table.names)
@@ -47,9 +42,22 @@ class FolderDrive:
             poses = (_moved if sparse else _delayed)(stamps, table.poses[lap], delay)
             odometry = _delayed(stamps, table.odometry[lap], delay)
             for row, stamp, pose, odom in zip(lap, stamps, poses, odometry, strict=True):
-                image, name = self._images[row], table.names[row]
+                image, name = self._image(row), table.names[row]
                 exposed = None if math.isnan(stamp) else rounded(stamp - delay)
                 yield Frame(image, name, exposed, pose, odom, pose_of(table.mounts[row]))
+
+
+class FolderDrive(TableDrive):
+    """A `Drive` over the files that a table names."""
+
+    def __init__(self, folder: Path, table: PoseTable) -> None:
+        images = StoredImages(len(table.names), lambda row: from_file(self._path(row)), self._path)
+        super().__init__(str(folder), table, images.__getitem__)
+        self.folder = folder
+        with suppress(OSError):  # A name that the system refuses is one unreadable frame.
+            if not any(self._path(row).exists() for row in range(len(self))):
+                first = table.names[0]
+                raise InputError(f"{folder} has none of the images in its table, such as {first!r}")
 
     def _path(self, row: int) -> Path:
         return self.folder / self.table.names[row].replace("\\", "/")
