@@ -208,3 +208,13 @@ def test_mapping_again_keeps_the_earlier_map_and_its_mode():
     (earlier,) = Path().glob("site-*.alm")
     assert earlier.read_bytes() == before and earlier.name in printed
     assert Path("site.alm").stat().st_mode & 0o777 == 0o640
+
+
+def test_the_mapping_node_keeps_every_map_but_its_own():
+    build = MapBuild(Path("other"), Settings())
+    assert "kept as" in build.run(Path("site.alm"), print)
+    assert "kept as" not in build.run(Path("site.alm"), print)
+    assert run("edit site.alm --move 1,0,0").exit_code == 0
+    edited = Path("site.alm").read_bytes()
+    report = build.run(Path("site.alm"), print)
+    assert any(each.read_bytes() == edited and each.name in report for each in Path().glob("*.alm"))

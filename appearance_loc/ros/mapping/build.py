@@ -15,7 +15,7 @@ import yaml
 
 from appearance_loc.cli.outputs import check_outputs
 from appearance_loc.errors import InputError
-from appearance_loc.files import written_atomically
+from appearance_loc.files import is_vacant, written_atomically
 from appearance_loc.mapping.map_file import MAP
 from appearance_loc.mapping.map_writer import MapWriter
 from appearance_loc.settings import Settings
@@ -58,17 +58,19 @@ class MapBuild:
         check_map_file(map_file, self._settings)
         keep = self._settings.node.keep_maps
         with MapWriter(map_file, keep, on_wait) as writer, self._running:
-            version = _version(map_file) if map_file.exists() else None
-            is_own, found = version in self._found, self._found.get(version)
+            before = written = None if is_vacant(map_file) else _version(map_file)
+            is_own, found = before in self._found, self._found.get(before)
             base = found if found and found.exists() else map_file
             report = ""
 
             def build(draft: Path) -> None:
-                nonlocal report, version
-                report, version = self._build(base, draft, map_file), _version(draft)
+                nonlocal report, written
+                report, written = self._build(base, draft, map_file), _version(draft)
 
             kept = writer.replace(build, keep_earlier=not is_own)
-            self._found[version] = found if is_own else writer.earlier
+            # A map that came out just as it was found has no copy yet, so it is not yet our own.
+            if is_own or writer.earlier or before is None:
+                self._found[written] = writer.earlier or found
         return "\n".join([report, *kept])
 
     def abort(self) -> None:
