@@ -176,8 +176,10 @@ def describe_reach(map: Map) -> str:
             f"only {COVERED} m around the drive, as in any map of format 1; "
             f"building it again widens that to {REACH} m of free floor"
         )
-    cells = np.unique(np.rint(map.viewpoints / VIEWPOINT_SPACING) @ (1, 1j))
-    area = len(cells) * VIEWPOINT_SPACING**2
+    # The viewpoints' grid may have been turned. It leaves out the points that are near a keyframe.
+    places = map.poses[:, :2] / VIEWPOINT_SPACING @ (1, 1j)
+    left_out = np.unique(places.round()[np.abs(places - places.round()) <= 0.5])
+    area = (len(map.viewpoints) - len(map.keyframes) + len(left_out)) * VIEWPOINT_SPACING**2
     return f"the free floor up to {REACH} m from the drive, about {area:,.0f} square metres"
 
 

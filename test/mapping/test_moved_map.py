@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ from small_world import repeat_frames, small_localizer, small_map
 
 from appearance_loc.geometry import Pose, difference
 from appearance_loc.localization.localizer import Localizer
+from appearance_loc.map.map import describe_reach
 from appearance_loc.mapping.edit import moved
 from appearance_loc.mapping.map_arrays import to_arrays
 from appearance_loc.mapping.regions import learn_regions
@@ -56,3 +58,9 @@ def test_trials_turn_with_the_map():
     for name in ("error", "interpolation_error"):
         assert after[name][:, :2] == pytest.approx(before[name][:, [1, 0]] * (-1, 1))
     assert after["covariance"][:, 0, 0] == pytest.approx(before["covariance"][:, 1, 1])
+
+
+def test_a_turned_map_covers_as_much_floor():
+    maps = small_map(), moved(small_map(), ORIGIN)
+    before, after = (int(re.search(r"(\d+) square", describe_reach(each))[1]) for each in maps)
+    assert after == pytest.approx(before, abs=1)
