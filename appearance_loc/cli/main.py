@@ -11,7 +11,18 @@ import click
 from appearance_loc import __version__
 from appearance_loc.errors import InputError, printable
 
-COMMANDS = ("map", "localize", "evaluate", "info", "edit", "camera", "embed", "background", "demo")
+COMMANDS = (
+    "map",
+    "localize",
+    "evaluate",
+    "info",
+    "edit",
+    "export",
+    "camera",
+    "embed",
+    "background",
+    "demo",
+)
 
 
 class Commands(click.Group):

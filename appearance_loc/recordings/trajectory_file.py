@@ -1,4 +1,4 @@
-"""The results of localization as a table: CSV, or TUM's format for evo."""
+"""Poses as a table: the results of localization, or a map's keyframes. TUM's format is for evo."""
 
 from __future__ import annotations
 
@@ -6,10 +6,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TextIO
 
+import numpy as np
+
+from appearance_loc.arrays import Integers
 from appearance_loc.errors import InputError
 from appearance_loc.files import Kind, is_stream, starts_like, written_atomically
 from appearance_loc.frames import Frame
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Estimate, Status
+from appearance_loc.map.map import Map
 from appearance_loc.recordings.folder.csv_text import as_text
 from appearance_loc.recordings.tf.transform import Transform
 
@@ -20,6 +25,9 @@ UNREADABLE = "unreadable"
 TUM_HEADER = "# appearance-loc localize: stamp x y z qx qy qz qw"
 # Columns are only ever added at the end, so these tell the results of every release.
 SIGNATURES = {".csv": b"image,stamp,x,y,yaw,status,var_x,cov_xy,", ".tum": TUM_HEADER.encode()}
+KEYFRAMES_HEADER = "# appearance-loc export: stamp x y z qx qy qz qw"
+KEYFRAME_POSES = Kind("an export of poses", starts_like(KEYFRAMES_HEADER.encode()))
+SECOND = 1_000_000  # in the microseconds that stamps are written to
 
 
 def trajectory_kind(path: Path) -> Kind:
@@ -41,6 +49,44 @@ def write_trajectory(path: Path, rows: Rows) -> None:
         draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file,
     ):
         write(file, rows)
+
+
+def write_keyframe_poses(path: Path, map: Map) -> list[str]:
+    """Write the base's pose at each keyframe in TUM's format. Returns notes on changed stamps."""
+    stamps, notes = _distinct_stamps(map)
+    base = map.calibration.mount.inverse()
+    with written_atomically(path) as draft, draft.open("w") as file:
+        file.write(f"{KEYFRAMES_HEADER}\n")
+        for number in np.argsort(stamps):
+            file.write(_tum_line(stamps[number] / SECOND, map.keyframes[number].pose.compose(base)))
+    return notes
+
+
+def _distinct_stamps(map: Map) -> tuple[Integers, list[str]]:
+    """(keyframes,) microseconds. evo needs each once, and joins files by them.
+
+    A drive keeps its own unless they fall among an older drive's, as with simulated time.
+    """
+    sources = [keyframe.source for keyframe in map.keyframes]
+    drives = np.array([each.drive for each in sources])
+    given = np.array([each.stamp for each in sources], float)
+    stamps, spans, notes = np.zeros(len(sources), np.int64), list[tuple[int, int]](), []
+    for drive in np.unique(drives):
+        rows, name = np.flatnonzero(drives == drive), map.drives[drive].name
+        counts = np.arange(len(rows))
+        if np.isnan(given[rows]).any():
+            given[rows] = counts
+            notes.append(f"The drive {name} has no stamps, so its keyframes are a second apart.")
+        rows = rows[np.argsort(given[rows], kind="stable")]
+        own = np.rint(given[rows] * SECOND).astype(np.int64)
+        own = np.maximum.accumulate(own - counts) + counts  # Equal stamps move a microsecond on.
+        if any(first <= own[-1] and own[0] <= last for first, last in spans):
+            shift = (max(last for _, last in spans) - own[0]) // SECOND + 1
+            own += shift * SECOND
+            notes.append(f"The stamps of {name} overlap an older drive's, so {shift} s were added.")
+        stamps[rows] = own
+        spans.append((own[0], own[-1]))
+    return stamps, notes
 
 
 def _suffix(path: Path) -> str:
@@ -70,6 +116,9 @@ def _write_tum(file: TextIO, rows: Rows) -> None:
     file.write(f"{TUM_HEADER}\n")
     for number, (frame, estimate) in enumerate(rows):
         if estimate is not None:
-            stamp = number if frame.stamp is None else frame.stamp
-            values = " ".join(f"{value:.9f}" for value in Transform.from_pose(estimate.pose))
-            file.write(f"{stamp:.6f} {values}\n")
+            file.write(_tum_line(number if frame.stamp is None else frame.stamp, estimate.pose))
+
+
+def _tum_line(stamp: float, pose: Pose) -> str:
+    values = " ".join(f"{value:.9f}" for value in Transform.from_pose(pose))
+    return f"{stamp:.6f} {values}\n"
