@@ -8,7 +8,14 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.options import (
+    given_files,
+    given_occupancy,
+    occupancy_map_option,
+    progress_bar,
+    say,
+    with_settings,
+)
 from appearance_loc.settings import Settings
 
 
@@ -25,6 +32,7 @@ from appearance_loc.settings import Settings
 @click.option(
     "--report", type=click.Path(path_type=Path), metavar="FILE", help="Also write an HTML report."
 )
+@occupancy_map_option
 @with_settings("recording", "camera", "localization")
 def command(
     map_file: Path,
@@ -33,6 +41,7 @@ def command(
     align: bool,
     as_json: bool,
     report: Path | None,
+    occupancy_map: Path | None,
     settings: Settings,
 ) -> None:
     """Localize RECORDING in MAP, and measure the errors against its own poses."""
@@ -42,6 +51,7 @@ def command(
     from appearance_loc.mapping.map_file import load_map
     from appearance_loc.recordings import open_recording
 
+    occupancy = given_occupancy(occupancy_map, report)
     map = load_map(map_file)
     drive = open_recording(recording, settings.recording, need_poses=True)
     check_report(report, [map_file, recording, *given_files(settings)], [drive])
@@ -62,5 +72,5 @@ def command(
     if report:
         from appearance_loc.evaluation.report import write_report
 
-        write_report(report, map, str(map_file), outcome)
+        write_report(report, map, str(map_file), outcome, occupancy)
         click.echo(f"Wrote {report}", err=True)

@@ -6,7 +6,14 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.options import (
+    given_files,
+    given_occupancy,
+    occupancy_map_option,
+    progress_bar,
+    say,
+    with_settings,
+)
 from appearance_loc.settings import Settings
 
 PATH = click.Path(path_type=Path)
@@ -25,6 +32,7 @@ PATH = click.Path(path_type=Path)
     type=PATH,
     help="Also write an HTML page on where and why frames were not ok.",
 )
+@occupancy_map_option
 @with_settings("recording", "camera", "localization")
 def command(
     map_file: Path,
@@ -32,6 +40,7 @@ def command(
     output: Path,
     single_frame: bool,
     report: Path | None,
+    occupancy_map: Path | None,
     settings: Settings,
 ) -> None:
     """Write a pose for each frame of a recording."""
@@ -43,6 +52,7 @@ def command(
     from appearance_loc.recordings import open_recording
     from appearance_loc.recordings.trajectory_file import Rows, trajectory_kind, write_trajectory
 
+    occupancy = given_occupancy(occupancy_map, report)
     map, drive = load_map(map_file), open_recording(recording, settings.recording)
     inputs = [map_file, recording, *given_files(settings)]
     check_outputs({output: trajectory_kind(output)}, inputs, [drive])
@@ -66,5 +76,5 @@ def command(
     if report:
         from appearance_loc.evaluation.report.drive_page import write_drive_report
 
-        write_drive_report(report, map, str(map_file), log)
+        write_drive_report(report, map, str(map_file), log, occupancy)
         say(f"Wrote {report}", output, report)

@@ -8,7 +8,9 @@ import click
 
 from appearance_loc.cli.options import (
     given_files,
+    given_occupancy,
     keep_maps_option,
+    occupancy_map_option,
     progress_bar,
     say,
     say_lines,
@@ -35,6 +37,7 @@ PATH = click.Path(path_type=Path)
 )
 @click.option("--report", metavar="FILE", type=PATH, help="Also write an HTML page about the map.")
 @keep_maps_option
+@occupancy_map_option
 @with_settings("recording", "camera", "mapping")
 def command(
     recordings: tuple[Path, ...],
@@ -42,6 +45,7 @@ def command(
     extend: Path | None,
     poses: tuple[Path, ...],
     report: Path | None,
+    occupancy_map: Path | None,
     keep_maps: int | None,
     settings: Settings,
 ) -> None:
@@ -62,6 +66,7 @@ def command(
         raise click.UsageError("Missing option '-o' / '--output'.")
     if poses and len(poses) != len(recordings):
         raise click.UsageError("Give --poses once for each recording, in the same order.")
+    occupancy = given_occupancy(occupancy_map, report)
     drives = []
     for number, path in enumerate(recordings):
         opened = open_for_joining if extend or number else open_for_mapping
@@ -78,5 +83,5 @@ def command(
     if report:
         from appearance_loc.evaluation.report import write_report
 
-        write_report(report, map, name=str(output))
+        write_report(report, map, name=str(output), occupancy=occupancy)
         say(f"Wrote {report}", output, report)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from tqdm import tqdm
@@ -17,6 +17,9 @@ from appearance_loc.settings import Settings, declared
 from appearance_loc.settings.file import read_settings_file
 from appearance_loc.settings.schema import Setting
 
+if TYPE_CHECKING:
+    from appearance_loc.mapping.occupancy_file import OccupancyMap
+
 Callback = Callable[..., Any]
 METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
 
@@ -26,6 +29,25 @@ keep_maps_option = click.option(
     type=click.IntRange(min=1),
     help="Of the earlier maps that are kept beside the output, remove all but the newest N.",
 )
+
+
+occupancy_map_option = click.option(
+    "--occupancy-map",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="Draw the report over this occupancy map: Nav2's .yaml, in the map's frame.",
+)
+
+
+def given_occupancy(path: Path | None, report: Path | None) -> OccupancyMap | None:
+    """Read before the work, so that a wrong file costs no time."""
+    if path is None:
+        return None
+    if report is None:
+        raise click.UsageError("--occupancy-map is drawn in the report; give --report too.")
+    from appearance_loc.mapping.occupancy_file import load_occupancy
+
+    return load_occupancy(path)
 
 
 def with_settings(*groups: str) -> Callable[[Callback], Callback]:

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import io
+import math
 
+import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.transforms import Affine2D
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.localization.estimate import Status
 from appearance_loc.map.map import COVERED
+from appearance_loc.mapping.occupancy_file import OCCUPIED, UNKNOWN, OccupancyMap
 
 INK, GREY, BLUE, GREEN, AMBER, RED = (
     "#1f2933",
@@ -22,7 +28,7 @@ INK, GREY, BLUE, GREEN, AMBER, RED = (
     "#e69f00",
     "#d7263d",
 )
-PALE_GREEN = "#bfe5d6"
+PALE_GREEN, PURPLE = "#bfe5d6", "#a626c4"
 STATUS_COLOURS = {Status.OK: BLUE, Status.UNCERTAIN: AMBER, Status.LOST: RED}
 WIDTH = 10.0  # inches
 DPI = 130
@@ -48,7 +54,7 @@ def tidy(axes: Axes, x_label: str, y_label: str) -> None:
 
 
 def legend_above(axes: Axes) -> None:
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=6, frameon=False, fontsize=9)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncol=5, frameon=False, fontsize=9)
 
 
 def frame_floor(axes: Axes, points: Floats, margin: float) -> None:
@@ -76,6 +82,36 @@ def draw_reach(axes: Axes, viewpoints: Floats) -> None:
     discs = PolyCollection(list(viewpoints[:, None] + COVERED * UNIT_CIRCLE))
     axes.add_collection(discs, autolim=False).set(color=PALE_GREEN, zorder=0)
     axes.plot([], [], color=PALE_GREEN, linewidth=8, label="covered by the map")
+
+
+def draw_occupancy(axes: Axes, occupancy: OccupancyMap) -> None:
+    """Under the paths and over the covered floor. Call it after `frame_floor`, whose view stays."""
+    to_map = Affine2D().scale(occupancy.resolution).rotate(occupancy.origin.yaw)
+    to_map.translate(*occupancy.origin[:2])
+    # Only what can be in view is drawn, and no finer than the figure: a map may have 1e8 cells.
+    centre = to_map.inverted().transform(axes.dataLim.get_points().mean(axis=0))
+    across = max(axes.dataLim.size) / occupancy.resolution
+    left, bottom = np.maximum(centre - 2 * across, 0).astype(int)
+    right, top = np.maximum(centre + 2 * across, 0).astype(int)
+    cells = occupancy.cells[bottom:top, left:right]
+    if not cells.size:
+        return
+    step = math.ceil(min(across, max(cells.shape)) / (WIDTH * DPI / 2))
+    darkest = cv2.erode(cells, np.ones((step, step), np.uint8), anchor=(0, 0))[::step, ::step]
+    colours = np.zeros((256, 4))
+    colours[[OCCUPIED, UNKNOWN]] = to_rgba(INK, 0.8), to_rgba(GREY, 0.3)
+    image = AxesImage(axes, origin="lower", zorder=0.5)
+    image.set_data(np.rint(255 * colours).astype(np.uint8)[darkest])
+    placed = Affine2D().translate(0.5, 0.5).scale(step).translate(left, bottom)
+    image.set_transform(placed + to_map + axes.transData)
+    axes.add_image(image).set_in_layout(False)
+
+
+def draw_changes(axes: Axes, positions: Floats, marker: str, label: str) -> None:
+    """(n, 2) places at which a drive disagreed with the map. What lies under a mark still shows."""
+    if len(positions):
+        style = {"markersize": 8, "markerfacecolor": "none", "markeredgewidth": 0.9}
+        axes.plot(*positions.T, marker, color=PURPLE, label=label, zorder=2.5)[0].set(**style)
 
 
 def draw_positions(axes: Axes, positions: Floats, status: Status) -> None:

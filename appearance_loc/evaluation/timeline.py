@@ -9,7 +9,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.localization.error_model import radius
-from appearance_loc.localization.estimate import Estimate, Status
+from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.recordings.trajectory_file import reason_of
 
 MOST_SPANS = 4000  # even
@@ -22,12 +22,12 @@ class Span:
 
     Attributes:
         seen: Each status with each reason that it had, which is "" for ok.
-        positions: One for each status.
+        positions: One for each status, and for each reason.
         radius: Metres, of the widest 95% ellipse.
     """
 
     seen: set[tuple[Status, str]] = field(default_factory=set)
-    positions: dict[Status, tuple[float, float]] = field(default_factory=dict)
+    positions: dict[Status | Reason, tuple[float, float]] = field(default_factory=dict)
     radius: float = 0.0
 
     def joined(self, later: Span) -> Span:
@@ -57,10 +57,12 @@ class Timeline:
             span.radius = max(span.radius, radius(estimate.covariance))
             if position := position_of(estimate):
                 span.positions.setdefault(estimate.status, position)
+                if estimate.reason:
+                    span.positions.setdefault(estimate.reason, position)
 
-    def positions(self, status: Status) -> Floats:
-        """(n, 2) of frames with that status."""
-        found = [span.positions[status] for span in self.spans if status in span.positions]
+    def positions(self, kind: Status | Reason) -> Floats:
+        """(n, 2) of frames with that status or reason."""
+        found = [span.positions[kind] for span in self.spans if kind in span.positions]
         return np.array(found).reshape(-1, 2)
 
 

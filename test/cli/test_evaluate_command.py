@@ -110,3 +110,19 @@ def test_the_report_is_written(here):
 def test_the_report_never_replaces_the_map(here, originals):
     assert run("--report", "map.alm").exit_code == 1
     assert (here / "map.alm").read_bytes() == (originals / "map.alm").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["evaluate map.alm drive", "localize map.alm drive -o out.csv", "map drive -o new.alm"],
+)
+def test_every_report_is_drawn_over_an_occupancy_map(here, command):
+    def invoked(*options):
+        return CliRunner().invoke(main, [*command.split(), "--occupancy-map", "a.yaml", *options])
+
+    assert "give --report too" in invoked().output
+    assert "a.yaml: No such file" in invoked("--report", "a.html").output
+    assert {each.name for each in here.iterdir()} == {"map.alm", "drive"}
+    CliRunner().invoke(main, ["export", "map.alm", "-o", "a.yaml"])
+    assert invoked("--report", "a.html").exit_code == 0
+    assert "100% of the keyframes lie on its free floor" in (here / "a.html").read_text()

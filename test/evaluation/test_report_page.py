@@ -7,14 +7,17 @@ import numpy as np
 import pytest
 from small_world import repeat_frames, small_localizer, small_map
 
+from appearance_loc.evaluation import drawing
 from appearance_loc.evaluation.drive_log import DriveLog
 from appearance_loc.evaluation.outcome import Outcome
-from appearance_loc.evaluation.report import write_report
+from appearance_loc.evaluation.report import floor_plan, write_report
 from appearance_loc.evaluation.report.drive_page import write_drive_report
+from appearance_loc.evaluation.report.health import Health
 from appearance_loc.frames import ArrayImage, Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.estimate import Reason, Status
 from appearance_loc.map.map import DriveRecord
+from appearance_loc.mapping.occupancy_file import FREE, OCCUPIED, OccupancyMap
 
 pytestmark = pytest.mark.slow
 
@@ -77,6 +80,66 @@ def test_a_corrected_path_is_drawn_before_and_after(tmp_path):
     same, corrected = page_with(0.001), page_with(0.7)
     assert "largest correction is 0.70 m" in corrected.text
     assert len(corrected.pictures()) == len(same.pictures()) + 1
+
+
+def test_a_later_drive_in_a_frame_of_its_own_shows_only_its_corrections(tmp_path):
+    keyframes, own_frame = list(small_map().keyframes), Pose(40, -7, 2)
+    for number, each in list(enumerate(keyframes))[30:]:
+        given = own_frame.compose(each.pose._replace(x=each.pose.x + 0.4 * (number == 35)))
+        keyframes[number] = replace(each, source=each.source._replace(drive=1, given=given))
+    drives = DriveRecord("first", "2024-05-06"), DriveRecord(f"later {NAME}")
+    write_report(
+        tmp_path / "map.html", replace(small_map(), keyframes=tuple(keyframes), drives=drives)
+    )
+
+    text = Page(tmp_path / "map.html").text
+    assert "largest correction is 0.40 m" in text
+    assert f"2024-05-0630firstno date{len(keyframes) - 30}later {NAME}" in text
+
+
+def colour_at(figure, position):
+    """(3,) RGB from 0 to 255."""
+    picture = cv2.imdecode(np.frombuffer(drawing.png(figure), np.uint8), cv2.IMREAD_COLOR)
+    column, row = figure.axes[0].transData.transform(position).astype(int)
+    return picture[-1 - row, column, ::-1]
+
+
+@pytest.mark.parametrize("resolution", [0.1, 0.004])
+def test_the_occupancy_map_is_drawn_where_its_origin_puts_it(resolution):
+    x, y = small_map().poses[0, :2]
+    cells = np.full((round(4 / resolution),) * 2, FREE, np.uint8)
+    cells[: len(cells) // 8, len(cells) // 2 :] = OCCUPIED  # 2 to 4 m along, and 0.5 m across
+    occupancy = OccupancyMap(cells, resolution, Pose(x - 1, y - 2, np.pi / 2))
+    figure = floor_plan.coverage(Health(small_map(), occupancy), [], 0)
+
+    assert colour_at(figure, (x - 1.25, y + 1)).max() < 110
+    for beside in ((x - 0.85, y + 1), (x - 1.65, y + 1), (x - 1.25, y - 0.15)):
+        assert colour_at(figure, beside).min() > 150
+
+
+@pytest.mark.parametrize(("corner", "fits"), [(-5, True), (5e6, False)])
+def test_an_occupancy_map_in_another_frame_is_pointed_out(tmp_path, corner, fits):
+    occupancy = OccupancyMap(np.full((30, 30), FREE, np.uint8), 1.0, Pose(corner, corner))
+    log = DriveLog("drive", single_frame=True)
+    log.add(*hidden_frame())
+    write_drive_report(tmp_path / "drive.html", small_map(), "map", log, occupancy)
+
+    assert ("do not fit" not in Page(tmp_path / "drive.html").text) == fits
+
+
+def test_places_that_a_drive_disagreed_with_are_marked():
+    def marked(figure, label):
+        (line,) = (each for each in figure.axes[0].lines if each.get_label() == label)
+        return line.get_xydata().tolist()
+
+    health = Health(replace(small_map(), changes=np.array([(2.0, 3.0)])))
+    outcome, (frame, estimate) = Outcome(DriveLog("drive", True)), hidden_frame()
+    outcome.add(frame, replace(estimate, pose=Pose(1, 1)))
+    outcome.add(frame, replace(estimate, pose=Pose(4, 2), reason=Reason.SCENE_CHANGED))
+
+    assert marked(floor_plan.coverage(health, [], 0), "found outdated") == [[2, 3]]
+    assert marked(floor_plan.paths(health, outcome), "scene changed") == [[4, 2]]
+    assert marked(floor_plan.estimated_path(health, outcome.log), "scene changed") == [[4, 2]]
 
 
 def test_a_drive_s_page_shows_each_kind_of_trouble_without_true_poses(tmp_path):

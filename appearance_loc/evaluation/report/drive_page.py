@@ -16,10 +16,31 @@ from appearance_loc.evaluation.stretches import Example, Stretch
 from appearance_loc.evaluation.tally import advice_for, listed
 from appearance_loc.localization.estimate import tinted
 from appearance_loc.map.map import Map, describe_reach
+from appearance_loc.mapping.occupancy_file import FREE, OccupancyMap
+
+ON_FREE_FLOOR = 0.9  # of the keyframes, at least, if both maps are in one frame
 
 
-def write_drive_report(path: Path, map: Map, map_name: str, log: DriveLog) -> None:
-    write_document(path, "Drive", log.name, judge_drive(log.tally), _body(map, map_name, log))
+def write_drive_report(
+    path: Path, map: Map, map_name: str, log: DriveLog, occupancy: OccupancyMap | None = None
+) -> None:
+    body = _body(Health(map, occupancy), map_name, log)
+    write_document(path, "Drive", log.name, judge_drive(log.tally), body)
+
+
+def occupancy_note(health: Health) -> Iterator[Html]:
+    """What the floor plans are drawn over, and whether that fits."""
+    if not health.occupancy:
+        return
+    free = (health.occupancy.at(health.keyframes) == FREE).mean()
+    yield tag(
+        "p",
+        "The floor plans show the occupancy map: dark is occupied, and grey is unknown. "
+        f"{free:.0%} of the keyframes lie on its free floor.",
+    )
+    if free < ON_FREE_FLOOR:
+        warning = "The two maps do not fit. They may be in different frames, or of different sites."
+        yield tag("p", warning, class_="advice")
 
 
 def drive_facts(log: DriveLog) -> list[tuple[str, str]]:
@@ -47,15 +68,16 @@ def troubles(log: DriveLog) -> Iterator[Html]:
         yield tag("section", title, *texts, *_pictures(stretch.example))
 
 
-def _body(map: Map, map_name: str, log: DriveLog) -> Iterator[Html]:
+def _body(health: Health, map_name: str, log: DriveLog) -> Iterator[Html]:
     yield tag("h2", "The drive")
-    facts = [("Map", map_name), ("Its reach", describe_reach(map))]
+    facts = [("Map", map_name), ("Its reach", describe_reach(health.map))]
     yield table([*drive_facts(log), ("Frames", listed(log.tally.statuses)), *facts])
     yield plot(
-        floor_plan.estimated_path(Health(map), log),
+        floor_plan.estimated_path(health, log),
         "The estimated path. Where it is not ok it is a guess, and frames that fit nowhere are "
         "left out. Letters mark where the stretches below begin.",
     )
+    yield from occupancy_note(health)
     yield from troubles(log)
 
 

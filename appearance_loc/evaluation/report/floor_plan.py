@@ -12,7 +12,7 @@ from appearance_loc.evaluation.drive_log import DriveLog
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.spots import Spot
-from appearance_loc.localization.estimate import Status
+from appearance_loc.localization.estimate import Reason, Status
 from appearance_loc.localization.likelihood import TWIN
 from appearance_loc.map.map import Map
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
@@ -29,8 +29,11 @@ LABEL_OFFSETS = ((18, -24), (-18, 18), (18, 18), (-18, -24))  # points; neighbou
 
 def coverage(health: Health, spots: list[Spot], numbered: int) -> Figure:
     weak = [spot.places for spot in spots]
-    figure, axes = _floor(np.vstack([health.keyframes, *weak]), margin=3)
+    figure, axes = _floor(
+        health, np.vstack([health.keyframes, health.map.changes, *weak]), margin=3
+    )
     _draw_coverage(axes, health)
+    drawing.draw_changes(axes, health.map.changes, "s", "found outdated")
     if weak:
         axes.plot(*np.vstack(weak).T, ".", color=drawing.RED, markersize=5, label="weak")
     for number, spot in reversed(list(enumerate(spots[:numbered], 1))):
@@ -45,15 +48,15 @@ def close_ups(health: Health, spots: list[Spot]) -> Figure | None:
     figure = drawing.new_figure(3.3)
     for number, spot in enumerate(spots[:CLOSE_UPS], 1):
         axes = figure.add_subplot(1, CLOSE_UPS, number)
+        _frame(axes, health, spot.position[None], CLOSE_UP)
         _draw_coverage(axes, health, spot.position)
-        drawing.frame_floor(axes, spot.position[None], CLOSE_UP)
         axes.locator_params(nbins=3)
         _mark(axes, number, str(number), spot.position, drawing.RED)
     return figure
 
 
 def look_alikes(health: Health) -> Figure:
-    figure, axes = _floor(health.keyframes, margin=1, tallest=5)
+    figure, axes = _floor(health, health.keyframes, margin=1, tallest=5)
     alike, order = health.ambiguous, np.argsort(health.likeness)
     drawing.draw_route(axes, health.keyframes, color=drawing.GREY, linewidth=0.8, zorder=1)
     links = health.tested[alike], health.rivals[alike]
@@ -67,9 +70,15 @@ def look_alikes(health: Health) -> Figure:
 
 def settling(health: Health) -> Figure:
     known = np.flatnonzero(~np.isnan(health.given[:, 0]))
-    figure, axes = _floor(np.vstack([health.keyframes, health.given[known]]), margin=1)
-    drawing.draw_route(axes, health.given, color=drawing.AMBER, linewidth=1.5, label="before")
-    drawing.draw_route(axes, health.keyframes, color=drawing.GREEN, linewidth=1.5, label="after")
+    figure, axes = _floor(health, np.vstack([health.keyframes, health.given[known]]), margin=1)
+    order = np.argsort(health.map.drive_of, kind="stable")
+    new_drives = np.flatnonzero(np.diff(health.map.drive_of[order])) + 1
+    before, after = (
+        np.insert(each[order], new_drives, np.nan, axis=0)
+        for each in (health.given, health.keyframes)
+    )
+    drawing.draw_route(axes, before, color=drawing.AMBER, linewidth=1.5, label="before")
+    drawing.draw_route(axes, after, color=drawing.GREEN, linewidth=1.5, label="after")
     linked = known[:: len(known) // MOST_LINKS + 1]
     links = health.given[linked], health.keyframes[linked]
     drawing.draw_links(axes, *links, color=drawing.GREY, linewidth=0.6, label="same keyframe")
@@ -78,9 +87,10 @@ def settling(health: Health) -> Figure:
 
 
 def paths(health: Health, outcome: Outcome) -> Figure:
-    figure, axes = _floor(outcome.truths[:, :2], margin=1)
+    figure, axes = _floor(health, outcome.truths[:, :2], margin=1)
     drawing.draw_estimates(axes, outcome)
     drawing.draw_reach(axes, health.map.viewpoints)
+    _draw_changed_scenes(axes, outcome.log)
     drawing.legend_above(axes)
     return figure
 
@@ -88,10 +98,11 @@ def paths(health: Health, outcome: Outcome) -> Figure:
 def estimated_path(health: Health, log: DriveLog) -> Figure:
     path = {status: log.timeline.positions(status) for status in Status}
     shown = np.vstack(list(path.values()))
-    figure, axes = _floor(shown if len(shown) else health.keyframes, margin=3)
+    figure, axes = _floor(health, shown if len(shown) else health.keyframes, margin=3)
     _draw_coverage(axes, health)
     for status, positions in path.items():
         drawing.draw_positions(axes, positions, status)
+    _draw_changed_scenes(axes, log)
     for turn, (letter, stretch) in enumerate(log.stretches.lettered.items()):
         if stretch.start:
             _mark(axes, turn, letter, np.array(stretch.start), drawing.INK)
@@ -99,20 +110,34 @@ def estimated_path(health: Health, log: DriveLog) -> Figure:
     return figure
 
 
-def _floor(points: Floats, margin: float, tallest: float = 6.5) -> tuple[Figure, Axes]:
+def _floor(
+    health: Health, points: Floats, margin: float, tallest: float = 6.5
+) -> tuple[Figure, Axes]:
     width, height = np.ptp(points, axis=0) + 2 * margin
     figure = drawing.new_figure(np.clip(drawing.WIDTH * height / width, 3, tallest))
     axes = figure.add_subplot()
-    drawing.frame_floor(axes, points, margin)
+    _frame(axes, health, points, margin)
     return figure, axes
+
+
+def _frame(axes: Axes, health: Health, points: Floats, margin: float) -> None:
+    drawing.frame_floor(axes, points, margin)
+    if health.occupancy:
+        drawing.draw_occupancy(axes, health.occupancy)
+
+
+def _draw_changed_scenes(axes: Axes, log: DriveLog) -> None:
+    reason = Reason.SCENE_CHANGED
+    drawing.draw_changes(axes, log.timeline.positions(reason), "o", reason.value)
 
 
 def _draw_coverage(axes: Axes, health: Health, close_to: Floats | None = None) -> None:
     keyframes, viewpoints = _near(health.keyframes, close_to), health.map.viewpoints
     positions = health.keyframes[keyframes]
     drawing.draw_reach(axes, viewpoints[_near(viewpoints, close_to)])
-    walls = _walls(health.map, keyframes[:: len(keyframes) // MOST_SKETCHED + 1])
-    axes.plot(*walls.T, ".", color=drawing.INK, markersize=2.5, markeredgewidth=0, alpha=0.25)
+    if not health.occupancy:
+        walls = _walls(health.map, keyframes[:: len(keyframes) // MOST_SKETCHED + 1])
+        axes.plot(*walls.T, ".", color=drawing.INK, markersize=2.5, markeredgewidth=0, alpha=0.25)
     axes.plot(*positions.T, ".", color=drawing.GREEN, markersize=2.5, label="keyframes")
     if len(gaps := health.gaps):
         drawing.draw_links(axes, gaps[:, 0], gaps[:, 1], color=drawing.RED, ls=":", label="gap")

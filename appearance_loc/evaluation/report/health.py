@@ -11,21 +11,26 @@ from scipy.spatial import Delaunay, cKDTree
 
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.evaluation.drawing import LONGEST_STEP
+from appearance_loc.evaluation.frame_fit import fit_frames
 from appearance_loc.evaluation.metrics import is_wrong
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.error_model import TRUSTED_RADIUS, ErrorModel, radius
 from appearance_loc.localization.likelihood import TWIN, Likelihood
 from appearance_loc.map.map import COVERED, Map
+from appearance_loc.mapping.occupancy_file import OccupancyMap
 from appearance_loc.mapping.self_test import FEWEST_TRIALS
 
 WIDEST_GAP = 8.0  # metres; parts further apart are separate areas, not a hole in the drive
 IMPRECISE = 0.15  # metres of held-out error
 CROWDED = 0.3  # share of a view
+OWN_FRAME = 2.5  # metres; settling leaves some keyframe of a first drive nearer to where it was
 
 
 class Health:
     """Findings for each keyframe, and for each trial of the self-test.
 
     Attributes:
+        occupancy: The user's, to draw the map over.
         keyframes: (n, 2) positions.
         tested, rivals: (trials, 2) positions of each trial and of its best look-alike.
         errors: (trials,) metres, of the step that localization will end on in this map.
@@ -38,9 +43,9 @@ class Health:
         too_vague: Whether every pose's ellipse will be too wide for an ok.
     """
 
-    def __init__(self, map: Map) -> None:
+    def __init__(self, map: Map, occupancy: OccupancyMap | None = None) -> None:
         trials = map.trials
-        self.map = map
+        self.map, self.occupancy = map, occupancy
         self.keyframes = map.poses[:, :2]
         self.tested = self.keyframes[trials["keyframe"]]
         self.rivals = self.keyframes[trials["rival"]]
@@ -77,9 +82,19 @@ class Health:
 
     @cached_property
     def given(self) -> Floats:
-        """(n, 2) the keyframes' positions before settling, and NaN where there were none."""
-        poses = (keyframe.source.given for keyframe in self.map.keyframes)
-        return np.array([pose[:2] if pose else (np.nan, np.nan) for pose in poses])
+        """(n, 2) the keyframes' positions before settling, and NaN where there were none.
+
+        A drive that was added may have come in a frame of its own, so it is fitted to the map's.
+        """
+        unknown = Pose(np.nan, np.nan, np.nan)
+        given = np.array([keyframe.source.given or unknown for keyframe in self.map.keyframes])
+        known = ~np.isnan(given[:, 0])
+        for drive in np.unique(self.map.drive_of[known]):
+            rows = known & (self.map.drive_of == drive)
+            if drive or np.hypot(*(given[rows, :2] - self.keyframes[rows]).T).min() > OWN_FRAME:
+                fit = fit_frames(given[rows], self.map.poses[rows])
+                given[rows] = [fit.apply(Pose(*each)) for each in given[rows]]
+        return given[:, :2]
 
     @property
     def corrections(self) -> Floats:

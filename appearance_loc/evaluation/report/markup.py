@@ -41,13 +41,13 @@ def photo(image: Bytes, caption: str) -> Html:
     return _picture("jpeg", jpeg.tobytes(), caption)
 
 
-def table(rows: Iterable[Sequence[str]], header: Sequence[str] = ()) -> Html:
-    """Without a `header`, each row's first cell is its heading."""
+def table(rows: Iterable[Sequence[str]], header: Sequence[str] = (), style: str = "spots") -> Html:
+    """Without a `header`, each row's first cell is its heading. With one, `style` is its class."""
     lines = [tag("tr", *(tag("th", cell) for cell in header))] if header else []
     for first, *rest in rows:
         cells = (tag("td", cell) for cell in rest)
         lines.append(tag("tr", tag("td" if header else "th", first), *cells))
-    return tag("table", *lines, class_="spots" if header else "facts")
+    return tag("table", *lines, class_=style if header else "facts")
 
 
 def _picture(kind: str, data: bytes, caption: str) -> Html:

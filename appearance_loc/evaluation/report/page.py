@@ -5,25 +5,35 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from appearance_loc.evaluation.metrics import measure
 from appearance_loc.evaluation.outcome import Outcome
 from appearance_loc.evaluation.report import charts, floor_plan, insides
 from appearance_loc.evaluation.report.document import write_document
-from appearance_loc.evaluation.report.drive_page import drive_facts, troubles
+from appearance_loc.evaluation.report.drive_page import drive_facts, occupancy_note, troubles
 from appearance_loc.evaluation.report.health import Health
 from appearance_loc.evaluation.report.markup import Html, bullets, plot, table, tag
 from appearance_loc.evaluation.report.spots import Spot, counted, place, weak_spots
 from appearance_loc.evaluation.report.verdict import judge
 from appearance_loc.map.map import Map
+from appearance_loc.mapping.occupancy_file import OccupancyMap
 
 SHOWN_SPOTS = 6
 SMALLEST_CORRECTION = 0.02  # metres; below it, the two paths would be drawn as one
 SPOT_COLUMNS = ("", "x, y (m)", "What is wrong", "What to do")
+DRIVE_COLUMNS = ("Date", "Keyframes", "Recording")
 
 
-def write_report(path: Path, map: Map, name: str = "", outcome: Outcome | None = None) -> None:
+def write_report(
+    path: Path,
+    map: Map,
+    name: str = "",
+    outcome: Outcome | None = None,
+    occupancy: OccupancyMap | None = None,
+) -> None:
     """Write the page on `map`, which is called `name`, and on an evaluated drive if given."""
-    health = Health(map)
+    health = Health(map, occupancy)
     spots = weak_spots(health, outcome)
     write_document(path, "Map", name, judge(health, spots, outcome), _body(health, spots, outcome))
 
@@ -33,6 +43,7 @@ def _body(health: Health, spots: list[Spot], outcome: Outcome | None) -> Iterato
     if outcome:
         yield from _evaluation(health, outcome)
         yield from troubles(outcome.log)
+    yield from _drives(health.map)
     yield from _settling(health)
     if len(health.errors):
         yield from _self_test(health)
@@ -46,11 +57,15 @@ def _where_it_will_fail(health: Health, spots: list[Spot]) -> Iterator[Html]:
         yield table(rows[:SHOWN_SPOTS], SPOT_COLUMNS)
     if more := rows[SHOWN_SPOTS:]:
         yield tag("details", tag("summary", f"{len(more):,} more"), table(more, SPOT_COLUMNS))
-    yield plot(
-        floor_plan.coverage(health, spots, SHOWN_SPOTS),
-        "Frames are expected to match on the green floor, which the map has views from, and not "
-        "on the white. Grey dots sketch nearby walls and furniture from the learnt ranges.",
-    )
+    caption = "Frames are expected to match only on the green floor, which the map has views from."
+    if not health.occupancy:
+        caption += " Grey dots sketch nearby walls and furniture from the learnt ranges."
+    if changes := len(health.map.changes):
+        caption += (
+            f" Squares mark the {counted(changes, 'view')} that the last extension found outdated."
+        )
+    yield plot(floor_plan.coverage(health, spots, SHOWN_SPOTS), caption)
+    yield from occupancy_note(health)
     if figure := floor_plan.close_ups(health, spots):
         yield plot(figure, "The first weak spots, close up.")
 
@@ -68,14 +83,26 @@ def _evaluation(health: Health, outcome: Outcome) -> Iterator[Html]:
         yield plot(insides.worst_frames(outcome), caption)
 
 
+def _drives(map: Map) -> Iterator[Html]:
+    counts = np.bincount(map.drive_of, minlength=len(map.drives))
+    rows = [
+        (drive.date or "no date", f"{count:,}", drive.name)
+        for drive, count in zip(map.drives, counts, strict=True)
+    ]
+    yield tag("h2", "The mapped drives")
+    yield table(rows, DRIVE_COLUMNS, "drives")
+
+
 def _settling(health: Health) -> Iterator[Html]:
     if (largest := health.corrections.max()) >= SMALLEST_CORRECTION:
         yield tag("h2", "The path before and after settling")
-        yield plot(
-            floor_plan.settling(health),
+        caption = (
             "Where the odometry or the given poses put the keyframes, and where they lie after "
-            f"mapping checked those against the images. The largest correction is {largest:.2f} m.",
+            f"mapping checked those against the images. The largest correction is {largest:.2f} m."
         )
+        if len(health.map.drives) > 1:
+            caption += " Each added drive is first moved as a whole onto its place in the map."
+        yield plot(floor_plan.settling(health), caption)
 
 
 def _self_test(health: Health) -> Iterator[Html]:
