@@ -45,6 +45,7 @@ setup(
             f"appearance-loc = {NAME}.cli.main:main",
             f"localization_node = {NAME}.ros.main:localization_node",
             f"mapping_node = {NAME}.ros.main:mapping_node",
+            f"occupancy_loader = {NAME}.ros.main:occupancy_loader",
             f"open_rviz = {NAME}.ros.main:open_rviz",
             f"when_ready = {NAME}.ros.main:when_ready",
         ]

@@ -9,7 +9,7 @@
        description="Default: true with a bag."/>
   <arg name="rviz" default="false"/>
   <arg name="occupancy_map" default=""
-       description="The .yaml map for the costmaps. Default: map_server's yaml_filename."/>
+       description="The .yaml map for the costmaps. Default: map_server's yaml_filename, or else one derived from the .alm map."/>
   <arg name="autostart" default="true" description="The manager brings both nodes up."/>
 
   <group>
@@ -21,6 +21,7 @@
 
   <group>
     <push-ros-namespace namespace="$(var namespace)"/>
+    <set_parameters_from_file filename="$(find-pkg-share appearance_loc)/config/map_server.yaml"/>
     <set_parameters_from_file filename="$(var params_file)"/>
     <let name="named" value="$(eval &quot;r''' $(var occupancy_map) '''.strip() != ''&quot;)"/>
     <node pkg="nav2_map_server" exec="map_server" name="map_server" output="screen"
@@ -32,6 +33,7 @@
           unless="$(var named)">
       <param name="use_sim_time" value="$(var use_sim_time)"/>
     </node>
+    <node pkg="appearance_loc" exec="occupancy_loader" output="screen" unless="$(var named)"/>
     <node pkg="nav2_lifecycle_manager" exec="lifecycle_manager"
           name="lifecycle_manager_localization" output="screen">
       <param name="use_sim_time" value="$(var use_sim_time)"/>

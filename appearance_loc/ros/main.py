@@ -31,6 +31,10 @@ def mapping_node() -> None:
     _run("mapping.node", "MappingNode")
 
 
+def occupancy_loader() -> None:
+    _run("occupancy", "OccupancyLoader")
+
+
 def when_ready() -> None:
     name, delay = _arguments("NODE", "DELAY")
     _run("readiness", "ReplayStarter", name, float(delay))

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.lifecycle import State, TransitionCallbackReturn
 from rclpy.parameter import Parameter
+from std_msgs.msg import String
 
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
@@ -23,6 +24,7 @@ from appearance_loc.ros.localization.hints import Hint
 from appearance_loc.ros.localization.pipeline import Pipeline
 from appearance_loc.ros.localization.tf_relay import relay_recorded_tf
 from appearance_loc.ros.markers import MapMarkers
+from appearance_loc.ros.messages import LATCHED
 from appearance_loc.ros.parameters import declare_settings, map_path
 from appearance_loc.ros.trigger import serve_trigger
 from appearance_loc.ros.worker import Worker, every
@@ -42,6 +44,7 @@ class LocalizationNode(ManagedNode):
         )
         self._bond = Bond(self, self._settings.node.bond_heartbeat_period)
         self._markers = MapMarkers(self, "localization", robot.history.global_frame)
+        self._loaded = self.create_publisher(String, "localization/map_file", LATCHED)
         self._diagnostics = diagnostics.Diagnostics(self)
         self._map_file = self._configure_error = ""
         self._warm_up: Future[None] = Future()
@@ -102,6 +105,7 @@ class LocalizationNode(ManagedNode):
         self._map_file = map_file
         self._pipeline.use(localizer)
         self._markers.show(world)
+        self._loaded.publish(String(data=map_file))
         self.get_logger().info(f"Loaded {map_file}: {len(world.poses)} keyframes.")
 
     def _subscribe_after_warm_up(self) -> None:
