@@ -101,7 +101,7 @@ def draw_occupancy(axes: Axes, occupancy: OccupancyMap) -> None:
     colours = np.zeros((256, 4))
     colours[[OCCUPIED, UNKNOWN]] = to_rgba(INK, 0.8), to_rgba(GREY, 0.3)
     image = AxesImage(axes, origin="lower", zorder=0.5)
-    image.set_data(np.rint(255 * colours).astype(np.uint8)[darkest])
+    image.set_data(np.rint(255 * colours).astype(np.uint8)[darkest.astype(int)])
     placed = Affine2D().translate(0.5, 0.5).scale(step).translate(left, bottom)
     image.set_transform(placed + to_map + axes.transData)
     axes.add_image(image).set_in_layout(False)
