@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from appearance_loc.camera.camera import Camera
 from appearance_loc.camera.models import Band
 from appearance_loc.camera.unwrap import Unwrapper
+from appearance_loc.evaluation.metrics import is_wrong
 from appearance_loc.frames import ArrayImage
 from appearance_loc.geometry import wrap_angle
 from appearance_loc.localization.localizer import Localizer
@@ -33,7 +34,6 @@ from benchmarks.targets import Targets, print_header, print_row
 EXACT, UNCALIBRATED = 0.04, 0.15  # metres, median
 MAX_DEGREES = 2.0
 OTHER_CAMERA, OTHER_ROBOT, OTHER_ROBOT_OK = 0.02, 0.01, 0.95  # median metres, and a share
-WRONG_METRES, WRONG_DEGREES = 0.5, 10.0
 STARTS, START_FRAMES = 4, 30  # of a tracker that has to learn the camera as it drives
 
 SIDEWAYS = convert.dual_fisheye(205, (1280, 720), 0.95, (90, -90), equisolid=True)
@@ -87,7 +87,7 @@ def errors(frames, estimates):
 
 
 def wrongly_ok(metres, degrees, ok):
-    return int(np.sum(ok & ((metres > WRONG_METRES) | (degrees > WRONG_DEGREES))))
+    return int(np.sum(ok & is_wrong(metres, degrees)))
 
 
 def single_frames(built, drive):

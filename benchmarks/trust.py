@@ -12,6 +12,7 @@ import click
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from appearance_loc.evaluation.metrics import WRONG, WRONG_HEADING
 from appearance_loc.evaluation.simulation import (
     CROWD_RADIUS,
     EVENING,
@@ -20,6 +21,7 @@ from appearance_loc.evaluation.simulation import (
     routes,
 )
 from appearance_loc.frames import ArrayImage
+from appearance_loc.localization.error_model import CHI2_XY
 from appearance_loc.localization.estimate import Status
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
@@ -29,11 +31,7 @@ from benchmarks.datasets import DEFAULTS
 from benchmarks.scenarios import Clip, kidnapped, without_odometry
 from benchmarks.targets import Targets, print_header, print_row
 
-WRONG_METRES, WRONG_TURN = 0.5, math.radians(10)
-CHI2_XY = 5.991
-PLANS = ({}, {}, {"twin_corridors": True}, {"loop": True})  # in turn
-# Without wheels the ellipse soon holds the copy too, which is then as if switched on inside it.
-BLIND_COPY = "into an unmapped copy, no odometry (a stated limit)"
+PLANS = ({}, {"aisle": True}, {"twin_corridors": True}, {"loop": True})  # in turn
 
 
 def rendered(building, route, **options):
@@ -50,7 +48,7 @@ def runs(seed):
     evening = rendered(building, routes.backwards(route), light=EVENING, seed=2)
     crowd = {"light": EVENING, "people": 14, "people_within": CROWD_RADIUS}
     changed = replace(building, rearranged=0.6, arrangement=1)
-    slid = replace(building, slid=tuple(random.uniform(0.3, 0.8) * np.eye(2)[seed % 2]))
+    slid = replace(building, slid=tuple(random.uniform(0.3, 0.8) * np.eye(2)[seed // 2 % 2]))
     drives = {
         "day": day,
         "evening": evening,
@@ -68,13 +66,7 @@ def runs(seed):
             yield name, whole, faulty, unshown
     part = Localizer(build_map([Clip(tour[: len(tour) * 2 // 5])], DEFAULTS))
     yield "leaving the map", part, day, None
-    has_copies = building.twin_corridors or building.loop
-    yield (
-        BLIND_COPY if has_copies else "leaving the map, no odometry",
-        part,
-        without_odometry(day),
-        None,
-    )
+    yield "leaving the map, no odometry", part, without_odometry(day), None
 
 
 def with_faults(frames, random):
@@ -101,7 +93,7 @@ def counts(frames, estimates, unshown=None):
     """Of frames: all, right, ok, wrongly ok, within their ellipse, and with each reason."""
     found = Counter(frames=len(frames))
     for number, (frame, estimate) in enumerate(zip(frames, estimates, strict=True)):
-        right = frame.pose.is_near(estimate.pose, WRONG_METRES, WRONG_TURN)
+        right = frame.pose.is_near(estimate.pose, WRONG, math.radians(WRONG_HEADING))
         found["right"] += right
         if estimate.status is not Status.OK:
             found[estimate.reason] += 1
@@ -144,7 +136,7 @@ def main(first, buildings):
         held = f"{each['held'] / max(each['ok'], 1):.1%}"
         print_row(name, each["frames"], *shares, each["wrong"], held, "".join(reasons[:1]))
     targets = Targets()
-    total = sum((each for name, each in results.items() if name != BLIND_COPY), Counter())
+    total = sum(results.values(), Counter())
     targets.check(f"wrongly ok, of {total['frames']:,} frames", total["wrong"], most=0)
     targets.exit()
 

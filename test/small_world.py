@@ -1,11 +1,13 @@
 """One small simulated building and its map, made once for all the tests that want one."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from appearance_loc.evaluation.simulation import DAY, Building, SimulatedDrive, routes
 from appearance_loc.localization.localizer import Localizer
+from appearance_loc.localization.tracker import Tracker
 from appearance_loc.mapping.builder import build_map
 from appearance_loc.settings import Settings
 from benchmarks.scenarios import Clip
@@ -48,6 +50,11 @@ def foreign_frames():
     """A drive through a building that is not mapped."""
     other = Building(2, rooms=2)
     return tuple(SimulatedDrive(other, routes.repeat(other)[:40]).frames())
+
+
+def tracked(frames, tracker=None):
+    tracker = tracker or Tracker(small_localizer())
+    return [tracker.update(replace(frame, pose=None)) for frame in frames]
 
 
 def errors(frames, estimates):

@@ -21,6 +21,7 @@ from appearance_loc.panorama.grid import StripGrid
 SHRINKS = (8, 4, 2, 1)
 # Picture pixels per strip pixel that shrinking must leave, or the strip would come out blurred.
 MIN_DENSITY = 1.5
+SHARP_DENSITY = 0.8
 MAX_OVERSAMPLING = 6  # samples along each side of a strip pixel
 ASPECT_TOLERANCE = 0.03
 CACHED_SIZES = 4
@@ -36,11 +37,16 @@ class Unwrapper:
     def __init__(self, camera: Camera, grid: StripGrid) -> None:
         self.camera = camera
         self.grid = grid
-        _, seen = camera.pixels(_finer(grid, 2).directions())
+        _, seen = camera.pixels(grid.finer(2).directions())
         self.valid: Mask = seen[::2, ::2] & seen[1::2, 1::2]
         if not self.valid[1:, 1:].any():
             raise InputError("the camera, as set, sees nothing near the horizon")
         self._plan = lru_cache(CACHED_SIZES)(self._new_plan)
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether the camera has about a pixel for each of the grid's."""
+        return bool(self._density()[0] > SHARP_DENSITY)
 
     def unwrap(self, image: Image) -> Floats:
         """(rows, columns) float32 grey from 0 to 255, upright and in the camera's own heading.
@@ -61,7 +67,7 @@ class Unwrapper:
         fitting = (each for each in SHRINKS if size[0] % each == 0)
         shrink = next((each for each in fitting if typical / each >= MIN_DENSITY), 1)
         oversampling = int(np.clip(round(densest / shrink), 1, MAX_OVERSAMPLING))
-        pixels, _ = self.camera.pixels(_finer(self.grid, oversampling).directions())
+        pixels, _ = self.camera.pixels(self.grid.finer(oversampling).directions())
         x, y = np.moveaxis((pixels + 0.5) * zoom / shrink - 0.5, -1, 0).astype(np.float32)
         y = np.clip(y, 0, size[1] // shrink - 1)
         band = isinstance(self.camera.projection, Band)
@@ -96,10 +102,6 @@ class _Plan:
     rows: slice
     resample: Stretch | Warp
     check: SurroundCheck
-
-
-def _finer(grid: StripGrid, factor: int) -> StripGrid:
-    return StripGrid(grid.rows * factor, grid.columns * factor, grid.top)
 
 
 class Warp:

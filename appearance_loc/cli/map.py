@@ -79,7 +79,9 @@ def command(
     with MapWriter(output, keep_maps) as writer:
         map = build_map(drives, settings, progress_bar, load_map(extend) if extend else None)
         kept = writer.save(map)
-    say_lines([*describe(map), f"Wrote {output}", *kept], output, report)
+    say_lines(
+        [*describe(map, len(drives) if extend else 0), f"Wrote {output}", *kept], output, report
+    )
     if report:
         from appearance_loc.evaluation.report import write_report
 

@@ -11,6 +11,7 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.evaluation.frame_fit import FrameFit
 from appearance_loc.evaluation.outcome import FEWEST_TO_ALIGN, Outcome
 from appearance_loc.evaluation.tally import aligned, explained
+from appearance_loc.localization.error_model import CHI2_XY
 from appearance_loc.localization.estimate import Status
 
 CLOSE = 0.25  # metres
@@ -19,7 +20,6 @@ WRONG_MEANS = f"over {WRONG} m or {WRONG_HEADING:.0f} degrees off"
 ANOTHER_FRAME = (
     "The map's frame seems not to be the recording's, as after mapping from odometry. Use --align."
 )
-ELLIPSE_95 = -2 * math.log(0.05)  # chi-squared with two degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def is_in_another_frame(outcome: Outcome) -> bool:
 
 def _inside_ellipse(offsets: Floats, covariances: Floats) -> Mask:
     scaled = np.linalg.solve(covariances, offsets[..., None])[..., 0]
-    return (offsets * scaled).sum(axis=1) <= ELLIPSE_95
+    return (offsets * scaled).sum(axis=1) <= CHI2_XY
 
 
 def _share(flags: Mask) -> float | None:

@@ -24,6 +24,9 @@ NO_JUMP = -20.0  # that it left a confirmed track, although the images ran on un
 # That it did, where a frame fits the last one only as a look-alike would, and where it does not at
 # all. The latter rises by one for each second that the images stay broken.
 WEAK_LINK, BROKEN_LINK = -8.0, -5.5
+# That a track which is astray has come to a mapped place rather than to an unmapped copy of it,
+# if the match is farther from it than AS_EXPECTED, and has not yet outlasted any copy.
+NO_COPY, AS_EXPECTED, LONGEST_COPY = -4.0, 1.5, 20.0  # the last two in metres
 CHI2_POSE = 7.81  # at 95%, of x, y and yaw
 
 # Evidence.
@@ -102,15 +105,18 @@ class Belief:
         matches = [*found, *(track.match for track in self.tracks if track.match)]
         best = max(matches, key=lambda match: match.support, default=None)
         share, weighed = min(metres / INDEPENDENT, 1.0), []
+        penalties: dict[Track, float] = {}
         for track in map(self._sponsored, self.tracks):
             penalty = self._penalty(track, best)
             credit = self._credit(track, best, outshone=penalty < -SURE)
             log_weight = track.log_weight + share * (credit + penalty)
             inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
+            penalties[inherited] = penalty
             weighed.append((track.log_weight + credit + penalty, inherited))
         if not weighed:
             return None
         (top, leader), *others = _distinct(weighed)
+        outshone = penalties[leader] < -SURE
         log_odds = top - float(np.logaddexp.reduce([self._nowhere, *(each for each, _ in others)]))
         if log_odds > CONFIRMED and leader.match:
             leader = replace(leader, log_weight=0.0, credit=0.0, vouched_for=True)
@@ -121,7 +127,7 @@ class Belief:
             ]
             self.tracks = [leader, *alive][:MOST_TRACKS]
         rivals = tuple(track for weight, track in others if weight > top - SURE)
-        return Posterior(leader, log_odds, rivals, self._penalty(leader, best) < -SURE)
+        return Posterior(leader, log_odds, rivals, outshone)
 
     def _sponsored(self, track: Track) -> Track:
         """Within the ellipse of a track that is astray, a place is as likely as after a start."""
@@ -129,7 +135,9 @@ class Belief:
         for sponsor in self.tracks:
             if sponsor.astray and track.match:
                 outside = max(sponsor.surprise(track.pose, track.covariance) - CHI2_POSE, 0) / 2
-                weights.append(sponsor.log_weight + NEW_PLACE + track.credit - outside)
+                unexpected = sponsor.pose.distance_to(track.pose) > AS_EXPECTED
+                prior = NEW_PLACE + NO_COPY * (unexpected and track.followed < LONGEST_COPY)
+                weights.append(sponsor.log_weight + prior + track.credit - outside)
         return replace(track, log_weight=max(weights))
 
     def _credit(self, track: Track, best: Match | None, outshone: bool) -> float:

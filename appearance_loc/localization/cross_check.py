@@ -13,7 +13,6 @@ from dataclasses import replace
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose, Pose3D, wrap_angle
 from appearance_loc.localization.delay_filter import DelayFilter
 from appearance_loc.localization.estimate import Estimate, Reason, Status
@@ -51,9 +50,10 @@ class CrossCheck:
         self._proven, self._suspicion = 0.0, 0.0  # metres
         self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
 
-    def expect(self, frame: Frame, mount: Pose) -> Motion:
+    def expect(self, stamp: float | None, odometry: Pose | None, mount: Pose) -> Motion:
         """The camera's motion since the last frame, going by the wheels."""
-        motion, step = self._wheels.advance(frame, mount, self.rig), self._wheels.base_step
+        motion = self._wheels.advance(stamp, odometry, mount, self.rig)
+        step = self._wheels.base_step
         self._reckoned = self._reckoned.compose(step) if self._reckoned and step else None
         return motion
 

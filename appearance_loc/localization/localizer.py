@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -75,7 +74,7 @@ class Localizer:
         """
         refiner, found = self.matcher.refiner, []
         if window.tight and self.settings.parallax:
-            match = refiner.touch_up(live, window.camera)
+            match = self.matcher.in_best_drive(refiner.touch_up(live, window.camera))
             if self.errors.refines(self.errors.covariance(match)):
                 found.append(match)
                 if match.support > enough:
@@ -85,12 +84,6 @@ class Localizer:
 
     def measure(self, match: Match) -> Measurement:
         return Measurement(match, *self.errors.measurement(match, self.settings.parallax))
-
-    def before(self, keyframe: int) -> Localizer:
-        """A localizer whose searches find only the keyframes with lower numbers."""
-        localizer = copy.copy(self)
-        localizer.matcher = self.matcher.without(np.arange(keyframe, len(self.map.keyframes)))
-        return localizer
 
     def warm_up(self) -> None:
         """Compile the kernels, which takes some 30 seconds once for each installation."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import lru_cache, partial
 
 from appearance_loc.arrays import Integers
@@ -104,8 +105,22 @@ class Matcher:
             start, reach = _search_area(Pose(x, y, candidate.pose.yaw), window, attitude)
             rough = self.refiner.search(proposals[candidate], keyframe_at, start, reach)
             if not any(same_place(rough.planar, match.pose, STEP) for match in matches):
-                matches.append(self.refiner.refine(live, keyframe_at, rough, (x, y)))
+                match = self.refiner.refine(live, keyframe_at, rough, (x, y))
+                matches.append(self.in_best_drive(match))
         return distinct(matches)
+
+    def in_best_drive(self, match: Match) -> Match:
+        """Where several drives saw the place, with the view that is most as it looks now."""
+        map, own = self._map, match.reference.keyframe
+        if len(map.drives) < 2 or match.support > self._clear:
+            return match
+        beside = map.keyframes_beside(map.keyframes[own].pose)
+        others = ~self.index.hidden[beside] & (map.drive_of[beside] != map.drive_of[own])
+        for keyframe in map.first_of_each_drive(beside[others]).tolist():
+            other = self.refiner.aligned(match.live, keyframe, match.camera)
+            if other.support > match.support:
+                match = replace(other, position=match.position)
+        return match
 
     def without(self, keyframes: Integers) -> Matcher:
         """A matcher whose searches cannot find `keyframes`."""

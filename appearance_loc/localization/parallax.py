@@ -13,8 +13,9 @@ from functools import cached_property
 from appearance_loc.arrays import Floats, Mask
 from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.support import Landmarks
+from appearance_loc.map.keyframe import Keyframe
 from appearance_loc.panorama.alignment import FREE, Alignment, DepthPoints, align
-from appearance_loc.panorama.appearance import Appearance
+from appearance_loc.panorama.appearance import Appearance, ViewMask
 from appearance_loc.panorama.edge_search import EdgePoints, climb
 from appearance_loc.panorama.filters import enlarged
 
@@ -37,6 +38,11 @@ class ReferenceView:
     outliers: Mask
     keyframe: int = -1
     range_error: float = 0.0
+
+    @classmethod
+    def of(cls, keyframe: Keyframe, mask: ViewMask, number: int = -1) -> ReferenceView:
+        view = Appearance(keyframe.view, mask)
+        return cls(keyframe.camera, view, keyframe.inverse_ranges, keyframe.outliers, number)
 
     def search(self, live: Appearance, around: Pose3D, reach: float) -> Pose3D:
         """The pose whose edge energy fits best, within about `reach` metres of `around`."""

@@ -103,8 +103,4 @@ class Refiner:
         return [self._reference(each) for each in sorted(found - {keyframe})]
 
     def _unpacked(self, number: int) -> ReferenceView:
-        keyframe = self._map.keyframes[number]
-        view = Appearance(keyframe.view, self._map.mask)
-        return ReferenceView(
-            keyframe.camera, view, keyframe.inverse_ranges, keyframe.outliers, number
-        )
+        return ReferenceView.of(self._map.keyframes[number], self._map.mask, number)

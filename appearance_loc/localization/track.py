@@ -73,6 +73,7 @@ class Track:
         log_weight: Its log-probability before this frame's evidence, up to a constant.
         credit: How much of that it has earned by matching, since it was last confirmed.
         vouched_for: Whether the images have confirmed it, or the user has given it.
+        followed: Metres since it began.
         match: Where this frame agreed with it, if it did.
         supports: Those of its latest matches.
         seconds_unseen: Since its last match.
@@ -86,6 +87,7 @@ class Track:
     log_weight: float = 0.0
     credit: float = 0.0
     vouched_for: bool = False
+    followed: float = 0.0
     match: Match | None = None
     supports: tuple[Support, ...] = ()
     seconds_unseen: float = math.inf
@@ -139,6 +141,7 @@ class Track:
             match=None,
             seconds_unseen=self.seconds_unseen + motion.seconds,
             drift=drift,
+            followed=self.followed + motion.distance,
             velocity=Pose(*(each / motion.seconds for each in motion.step)),
         )
 

@@ -63,8 +63,14 @@ class Tracker:
         if camera.reversals != self._reversals:  # The earlier strips were the wrong way round.
             self._reversals = camera.reversals
             self.reset()
+        estimate = self.follow(live, frame.stamp, frame.odometry, mount)
+        return replace(estimate, notes=camera.notes + estimate.notes)
 
-        expected = self._expect(frame, mount)
+    def follow(
+        self, live: Appearance, stamp: float | None, odometry: Pose | None, mount: Pose
+    ) -> Estimate:
+        """The steps of the filter, for a frame that is already a strip."""
+        expected = self._expect(stamp, odometry, mount)
         link = self._move_tracks(live, expected)
         self._belief.allow_jump(link.support, expected.seconds)
         self._consider_hint(live, mount)
@@ -79,11 +85,16 @@ class Tracker:
         )
         estimate = self._check.checked(estimate)
         since_fix = self._count_since_fix(estimate, expected if expected.measured else link.motion)
-        return replace(estimate, since_fix=since_fix, notes=camera.notes + self._check.rig.notes)
+        return replace(estimate, since_fix=since_fix, notes=self._check.rig.notes)
 
-    def _expect(self, frame: Frame, mount: Pose) -> Motion:
+    @property
+    def match(self) -> Match | None:
+        """The one that the last estimate rests on."""
+        return self._belief.tracks[0].match if self._belief.tracks else None
+
+    def _expect(self, stamp: float | None, odometry: Pose | None, mount: Pose) -> Motion:
         """The camera's motion by the wheels or, without them, at the speed that it last had."""
-        expected = self._check.expect(frame, mount)
+        expected = self._check.expect(stamp, odometry, mount)
         if expected.measured or not self._belief.tracks:
             return expected
         return replace(expected, step=self._belief.tracks[0].coasting(expected.seconds))

@@ -61,6 +61,8 @@ class Verdict:
         pose, covariance = to_base(leader)
         if match:
             covariance = self._errors.at_least_shared(covariance, match)
+            drive = self._map.drives[self._map.keyframes[match.reference.keyframe].source.drive]
+            covariance = covariance + np.diag([1, 1, 0]) * drive.pose_error**2
         covariance = covariance + self._map_error
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
         placed = match is not None and posterior.log_odds > SURE and not posterior.outshone

@@ -33,11 +33,11 @@ from appearance_loc.panorama.ranges import (
 from appearance_loc.panorama.synthesis import warped_ranges
 
 SPACING, OLDEST = 0.15, 2.0  # metres and seconds, after which a frame becomes the reference
-NEIGHBOURS = 2  # earlier references, which give the latest one its ranges
+EARLIER = 5  # references that are kept; the nearest and the farthest give the latest its ranges
 ASSUMED_RANGE = 3.0  # metres, until the camera has moved
 RANGE_ERROR = 0.3  # relative, of ranges that so few neighbours gave
 NOISE, BIAS = 0.05, 0.015  # standard errors of a step's length, as shares of it
-SCALE_DRIFT = 0.08  # the bias, where no wheels hold the scale
+FREE_SCALE, SCALE_DRIFT = 0.08, 0.012  # the bias without wheels, and its rise for each metre
 UNKNOWN_SCALE = 0.5  # both, before the map or the wheels have given the scale
 LONGEST_SEARCH = 1.0  # metres
 BETTER = 1.2  # times the support at the expected pose, for another one to be preferred
@@ -75,9 +75,10 @@ class VisualOdometry:
     def __init__(self, likelihood: Likelihood, errors: ErrorModel) -> None:
         self.camera = Pose3D()
         self._likelihood, self._floor = likelihood, errors.floor
-        self._views: deque[View] = deque(maxlen=NEIGHBOURS + 1)
+        self._views: deque[View] = deque(maxlen=EARLIER + 1)
         self._reference: tuple[ReferenceView, bool] | None = None  # and whether it has the scale
         self._age, self._has_scale, self._contradicted = 0.0, False, False
+        self._free_metres = 0.0  # since the wheels or the map gave the scale
 
     def link(self, live: Appearance, expected: Motion) -> Link:
         """The camera's motion, joined with the `expected` one.
@@ -95,7 +96,9 @@ class VisualOdometry:
             return Link(expected, match.support)
         seen = self._motion(match, scaled, expected.seconds)
         if not expected.measured:
-            variances, bias = seen.variances + 2 * self._floor, max(seen.bias, SCALE_DRIFT)
+            self._free_metres += seen.distance
+            bias = np.clip(FREE_SCALE + SCALE_DRIFT * self._free_metres, seen.bias, UNKNOWN_SCALE)
+            variances = seen.variances + 2 * self._floor
             return Link(replace(seen, variances=variances, bias=bias), match.support, match)
         motion = expected.fused(seen)
         persists, self._contradicted = self._contradicted, motion is None
@@ -111,6 +114,8 @@ class VisualOdometry:
         if link.motion.measured and not self._has_scale:
             self._forget(keep=1)
         self._has_scale |= link.motion.measured
+        if link.motion.bias <= BIAS or (link.motion.measured and link.match is None):
+            self._free_metres = 0.0
         self._age += link.motion.seconds
         distances = [self.camera.planar.distance_to(each.camera.planar) for each in self._views]
         if distances and distances[-1] < SPACING:
@@ -169,6 +174,7 @@ class VisualOdometry:
             for each in earlier
             if SHORTEST_BASELINE < camera.planar.distance_to(each.camera.planar) < LONGEST_BASELINE
         ]
+        near = near[:1] + near[1:][-1:]  # The long baseline carries the scale along.
         if fix and (not near or fix.support > self._likelihood.convincing):
             known = fix.reference.inverse_ranges
             return halved(warped_ranges(live.mask.grid, known, fix.alignment.camera)), True

@@ -7,7 +7,6 @@ import math
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.rig import Rig
 from appearance_loc.localization.track import Motion
@@ -42,11 +41,11 @@ class Wheels:
         self._velocity: Floats | None = None
         self.base_step: Pose | None = None
 
-    def advance(self, frame: Frame, mount: Pose, rig: Rig) -> Motion:
+    def advance(self, stamp: float | None, odometry: Pose | None, mount: Pose, rig: Rig) -> Motion:
         """The camera's expected motion since the last frame."""
-        seconds = self._seconds_to(frame.stamp)
+        seconds = self._seconds_to(stamp)
         self.time += seconds
-        self._record(frame.odometry, mount, seconds)
+        self._record(odometry, mount, seconds)
         step = self.trail.motion(self.time - seconds - rig.delay, self.time - rig.delay)
         if step is None:
             # Top speed is two standard errors.

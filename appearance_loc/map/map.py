@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -48,11 +49,13 @@ class DriveRecord(NamedTuple):
         name: Unique in its map.
         date: When it was driven or, if its stamps do not tell, when it was added.
         notes: What mapping found, as lines for the user.
+        pose_error: Metres, standard, by which its poses may be off against the earlier drives'.
     """
 
     name: str
     date: str = ""
     notes: tuple[str, ...] = ()
+    pose_error: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -79,8 +82,12 @@ class Map:
     @property
     def notes(self) -> tuple[str, ...]:
         """What mapping found, about the camera and then each drive."""
-        of_drives = (note for drive in self.drives for note in drive.notes)
-        return tuple(dict.fromkeys([*self.calibration.notes, *of_drives]))
+        return tuple(dict.fromkeys([*self.calibration.notes, *self.notes_of(self.drives)]))
+
+    def notes_of(self, drives: Sequence[DriveRecord]) -> list[str]:
+        """In a map of several drives, each line names its own."""
+        named = len(self.drives) > 1
+        return [f"{each.name}: " * named + note for each in drives for note in each.notes]
 
     @cached_property
     def poses(self) -> Floats:
@@ -157,7 +164,8 @@ class Map:
         return cKDTree(self.viewpoints)
 
 
-def describe(map: Map) -> list[str]:
+def describe(map: Map, latest: int = 0) -> list[str]:
+    """With all of its notes, or only with those of its `latest` drives."""
     width, depth = np.ptp(map.poses[:, :2], axis=0)
     axes, method = map.settings.axes, map.settings.embedding
     facts = [
@@ -167,7 +175,8 @@ def describe(map: Map) -> list[str]:
         ("self-test", _self_test(map)),
         *(("" if number else "drives", line) for number, line in enumerate(_drives(map))),
     ]
-    return [*(f"{name:<12} {fact}" for name, fact in facts), *map.notes]
+    notes = map.notes_of(map.drives[-latest:]) if latest else map.notes
+    return [*(f"{name:<12} {fact}" for name, fact in facts), *notes]
 
 
 def describe_reach(map: Map) -> str:

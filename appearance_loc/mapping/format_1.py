@@ -30,7 +30,7 @@ LARGEST_VALUE = 1e3  # in an eigenspace
 
 
 def migrated_header(header: dict[str, Any]) -> dict[str, Any]:
-    drive = {"name": "unnamed", "date": "", "notes": header["notes"]}
+    drive = {"name": "unnamed", "date": "", "notes": header["notes"], "pose_error": 0.0}
     return header | {"drives": [drive], "pose_error": 0.0}
 
 

@@ -2,53 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
 from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers
-from appearance_loc.errors import InputError
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.map.keyframe import Keyframe, Source
-from appearance_loc.map.map import MOST_KEYFRAMES
+from appearance_loc.map.map import SAME_LANE
 from appearance_loc.mapping.people import without_people
+from appearance_loc.mapping.poses.survey import metres_driven
 from appearance_loc.mapping.strips import MAX_LIGHTS, Strips
 from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
 from appearance_loc.panorama.ranges import LONGEST_BASELINE, choose_neighbours, learn_ranges
 from appearance_loc.parallel import Progress, in_parallel
 
 CACHED_VIEWS = 64
+REVISIT_SPACING = 0.25  # metres
 SAME_PLACE = 0.9  # of the spacing, so that rounding never makes neighbours one place
 
 
-def choose_keyframes(
-    strips: Strips, known: Sequence[Keyframe], mask: ViewMask, spacing: float
-) -> Integers:
-    """The strips that show a new place, or a known one under another light."""
-    poses = np.array([*(keyframe.pose for keyframe in known), *strips.poses[:, :3]])
-    tree, first = cKDTree(poses[:, :2]), len(known)
-    kept = np.arange(len(poses)) < first
+def choose_keyframes(strips: Strips, mask: ViewMask, spacing: float, revisited: Mask) -> Integers:
+    """The strips that show a new place, or one of the drive's under another light.
+
+    The (n,) `revisited` ones lie where the map has views already. They are kept more sparsely,
+    and from one pass only.
+    """
+    positions, driven = strips.poses[:, :2], metres_driven(strips.poses)
+    tree, kept = cKDTree(positions), np.zeros(len(positions), bool)
 
     def light(number: int) -> Floats:
-        strip = known[number].view if number < first else strips.pixels[number - first]
-        return Appearance(strip, mask).shading(poses[number, 2])
+        return Appearance(strips.pixels[number], mask).shading(strips.poses[number, 2])
 
-    for number in range(first, len(poses)):
-        near = tree.query_ball_point(poses[number, :2], SAME_PLACE * spacing)
-        near = [each for each in near if kept[each]]
+    def kept_within(number: int, metres: float) -> list[int]:
+        return [each for each in tree.query_ball_point(positions[number], metres) if kept[each]]
+
+    for number in range(len(positions)):
+        near = kept_within(number, SAME_PLACE * spacing)
+        if revisited[number]:
+            lane = kept_within(number, SAME_LANE)
+            near = kept_within(number, SAME_PLACE * max(spacing, REVISIT_SPACING))
+            near += [each for each in lane if driven[number] - driven[each] > 2 * SAME_LANE]
         if not near:
             kept[number] = True
-        elif len(near) < MAX_LIGHTS:
+        elif len(near) < MAX_LIGHTS and (strips.from_pause[number] or not revisited[number]):
             own = light(number)
             kept[number] = all(change_of_light(own, light(each)) > OTHER_LIGHT for each in near)
-    if kept.sum() > MOST_KEYFRAMES:
-        raise InputError(
-            f"the map would have {kept.sum()} keyframes, over the limit of {MOST_KEYFRAMES}; "
-            "raise keyframe_spacing"
-        )
-    return np.flatnonzero(kept[first:])
+    return np.flatnonzero(kept)
 
 
 def learn_keyframes(

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from appearance_loc.arrays import Floats
-from appearance_loc.errors import InputError, UnreadableImageError
-from appearance_loc.frames import Drive, Frame
-from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
+from appearance_loc.errors import InputError
+from appearance_loc.geometry import Pose3D, difference
 from appearance_loc.localization.error_model import NEAR_MISS, TRUSTED_RADIUS
-from appearance_loc.localization.localizer import DEFAULTS, Localizer
+from appearance_loc.localization.localizer import DEFAULTS
 from appearance_loc.localization.match import same_place
 from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.refiner import Refiner
@@ -29,10 +25,6 @@ CLEAR = 0.5  # a support that ends a search, in a map that is not yet calibrated
 FEWEST_TRIALS, TRIAL_EVERY = 120, 20  # the latter in keyframes, for a large map
 LEAST_PLACED = 0.5
 SPARSE, NOT_METRES = 0.5, 5.0  # metres between keyframes; they only choose the message
-
-SAMPLES = 16
-# A look-alike misplaces a few frames. Another map frame misplaces nearly all that are recognized.
-FEWEST_MISPLACED, MISPLACED_PER_PLACED = 3, 3
 
 
 def self_test(
@@ -125,63 +117,3 @@ def _upside_down(live: Appearance) -> Appearance:
     strip = live.grey.copy()
     strip[rows] = strip[rows[::-1]]
     return Appearance(strip, live.mask)
-
-
-def compare_drives(
-    map: Map,
-    drives: Sequence[Drive],
-    first_keyframes: Sequence[int],
-    refuse: bool,
-    progress: Progress,
-) -> list[str]:
-    """Drives must share the map's frame, so each is localized in the keyframes before its own.
-
-    A drive that disagrees raises InputError, or only gets a note if not `refuse`.
-    """
-    later = [(drive, first) for drive, first in zip(drives, first_keyframes, strict=True) if first]
-    if not later:
-        return []
-    localizer, notes = Localizer(map), []
-    for drive, first in progress(later, "Comparing drives", len(later)):
-        if fault := _disagreement(localizer.before(first), drive):
-            if refuse:
-                raise InputError(fault)
-            notes.append(f"WARNING: {fault}.")
-    return notes
-
-
-def _disagreement(earlier: Localizer, drive: Drive) -> str | None:
-    """What is wrong, if `earlier` recognizes the drive's frames away from their own poses."""
-    placed, misplaced = 0, []
-    for frame, stated, found in _recognized(earlier, drive):
-        if math.isnan(stated.yaw):
-            stated = stated._replace(yaw=found[0].yaw)
-        if any(same_place(stated, pose) for pose in found):
-            placed += 1
-        else:
-            misplaced.append((frame.name, stated, found[0]))
-    if len(misplaced) < max(FEWEST_MISPLACED, MISPLACED_PER_PLACED * placed):
-        return None
-    name, stated, seen = misplaced[len(misplaced) // 2]
-    gap, turn = stated.distance_to(seen), abs(math.degrees(wrap_angle(seen.yaw - stated.yaw)))
-    return (
-        f"{drive.name} seems to have another map frame or camera mount than the drives before it: "
-        f"frame {name} is posed at ({stated.x:.2f}, {stated.y:.2f}), but shows "
-        f"({seen.x:.2f}, {seen.y:.2f}), {gap:.1f} m and {turn:.0f} degrees away"
-    )
-
-
-def _recognized(earlier: Localizer, drive: Drive) -> Iterator[tuple[Frame, Pose, list[Pose]]]:
-    """Of an even sample, the frames that match convincingly: their poses, stated and found."""
-    frames = drive.frames(earlier.map.calibration.delay)
-    for frame in islice(frames, 0, None, max(len(drive) // SAMPLES, 1)):
-        if frame.pose is None:
-            continue
-        try:
-            matches = earlier.matcher.matches(earlier.camera.look(frame))
-        except UnreadableImageError:
-            continue
-        mount = earlier.camera.mount(frame)
-        convincing = [each for each in matches if each.support > earlier.likelihood.convincing]
-        if found := [earlier.measure(each).pose.compose(mount.inverse()) for each in convincing]:
-            yield frame, frame.pose, found

@@ -5,14 +5,14 @@ from __future__ import annotations
 import math
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from appearance_loc.arrays import Bytes, Floats
+from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.camera.calibration import Calibration, mount_of
 from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError, UnreadableImageError
@@ -65,7 +65,9 @@ class Strips:
         poses: The same at first. Once settled, (n, 6) `Pose3D` in the map frame.
         sources: The frame that each strip came from.
         from_pause: (n,) whether a pause has already cleared the strip of people.
-        pose_error: Metres, standard, that settling may have left across the drive.
+        finer: Reads them again at twice the resolution, if the camera has that.
+        pose_error: Metres, standard, that settling may have left: across the drive or, if it is
+            `tied` to a map, against that.
     """
 
     pixels: Bytes
@@ -74,7 +76,14 @@ class Strips:
     sources: Sequence[FrameInfo]
     from_pause: Sequence[bool]
     notes: Sequence[str]
+    finer: Callable[[], tuple[Bytes, ViewMask] | None]
     pose_error: float = 0.0
+    tied: bool = False
+
+    @property
+    def posed(self) -> Mask:
+        """(n,) those that have an outside pose."""
+        return np.array([each.outside is not None for each in self.sources])
 
 
 def read_strips(
@@ -86,42 +95,75 @@ def read_strips(
 ) -> Strips:
     """A strip for every `keyframe_spacing` of travel, and for each light that a pause saw."""
     skipped: Counter[str] = Counter()
-    frames = progress(drive.drive.frames(calibration.delay), "Reading", len(drive))
-    if drive.guide is Guide.IMAGES:
-        thinned = _timed_stops(frames)
-    else:
-        guided = _guided(frames, drive.guide, calibration, skipped)
-        thinned = stops(guided, settings.keyframe_spacing, keep_posed=drive.guide is Guide.ODOMETRY)
     unwrapper = Unwrapper(calibration.camera, mask.grid)
     unwrap = partial(_strips_of, unwrapper, mask, settings.robust_learning)
     kept: list[tuple[Pose, FrameInfo, bool]] = []
-    with tempfile.TemporaryFile() as spool:
-        for stop, strips, faults in in_parallel(unwrap, thinned):
+    per_stop: list[int] = []
+
+    def thinned(skipped: Counter[str]) -> Iterator[Stop]:
+        frames = progress(drive.drive.frames(calibration.delay), "Reading", len(drive))
+        if drive.guide is Guide.IMAGES:
+            return _timed_stops(frames)
+        guided = _guided(frames, drive, calibration, skipped)
+        return stops(guided, settings.keyframe_spacing, keep_posed=drive.guide is Guide.ODOMETRY)
+
+    def unwrapped() -> Iterator[Floats]:
+        for stop, strips, faults in in_parallel(unwrap, thinned(skipped)):
             skipped.update(faults)
             source = FrameInfo.of(stop.frames[0], calibration)
-            for strip in strips:
-                spool.write(np.rint(strip).astype(np.uint8).tobytes())
-                kept.append((stop.pose, source, len(stop.frames) > 1))
-        counts = ", ".join(f"{count} {fault}" for fault, count in skipped.items())
-        if not kept:
-            raise InputError(f"{drive.name} has no frame to map: {counts or 'it is empty'}")
-        spool.flush()
-        # The mapping keeps the file alive after it is closed.
-        pixels = np.memmap(spool, np.uint8, "r", shape=(len(kept), *mask.grid.shape))
+            kept.extend([(stop.pose, source, len(stop.frames) > 1)] * len(strips))
+            per_stop.append(len(strips))
+            yield from strips
+
+    def finer() -> tuple[Bytes, ViewMask] | None:
+        fine = Unwrapper(calibration.camera, mask.grid.finer(2))
+        if not fine.is_sharp:
+            return None
+        firsts = zip(
+            in_parallel(partial(_first_strip, fine), thinned(Counter())), per_stop, strict=False
+        )
+        pixels = _spooled(strip for strip, count in firsts for _ in range(count))
+        return pixels, ViewMask(fine.grid, mask.fine.repeat(2, axis=0).repeat(2, axis=1))
+
+    pixels = _spooled(unwrapped())
+    counts = ", ".join(f"{count} {fault}" for fault, count in skipped.items())
+    if not kept:
+        raise InputError(f"{drive.name} has no frame to map: {counts or 'it is empty'}")
     poses, sources, from_pause = zip(*kept, strict=True)
     notes = [f"Frames skipped in {drive.name}: {counts}."] if counts else []
-    return Strips(pixels, np.array(poses), np.array(poses), sources, from_pause, notes)
+    return Strips(pixels, np.array(poses), np.array(poses), sources, from_pause, notes, finer)
+
+
+def _spooled(strips: Iterable[Floats]) -> Bytes:
+    """(n, rows, columns), mapped from a temporary file."""
+    with tempfile.TemporaryFile() as spool:
+        shape = None
+        for strip in strips:
+            spool.write(np.rint(strip).astype(np.uint8).tobytes())
+            shape = strip.shape
+        spool.flush()
+        # The mapping keeps the file alive after it is closed.
+        return (
+            np.memmap(spool, np.uint8, "r").reshape(-1, *shape) if shape else np.zeros(0, np.uint8)
+        )
+
+
+def _first_strip(unwrapper: Unwrapper, stop: Stop) -> Floats:
+    try:
+        return unwrapper.unwrap(stop.frames[0].image)
+    except UnreadableImageError:
+        return np.zeros(unwrapper.grid.shape)
 
 
 def _guided(
-    frames: Iterable[Frame], guide: Guide, calibration: Calibration, skipped: Counter[str]
+    frames: Iterable[Frame], drive: GuidedDrive, calibration: Calibration, skipped: Counter[str]
 ) -> Iterator[tuple[Pose, Frame]]:
     """Each frame with the pose of its camera."""
-    for frame in frames:
-        if pose := _at_camera(guide.pose(frame), frame, calibration):
+    for base, frame in drive.guesses(frames):
+        if pose := _at_camera(base, frame, calibration):
             yield pose, frame
         else:
-            skipped["without a pose" if guide is Guide.POSES else "without odometry"] += 1
+            skipped["without a pose" if drive.guide is Guide.POSES else "without odometry"] += 1
 
 
 def _at_camera(base: Pose | None, frame: Frame, calibration: Calibration) -> Pose | None:

@@ -50,6 +50,9 @@ class StripGrid:
     def shrunk(self, factor: int) -> StripGrid:
         return StripGrid(self.rows // factor, self.columns // factor, self.top)
 
+    def finer(self, factor: int) -> StripGrid:
+        return StripGrid(self.rows * factor, self.columns * factor, self.top)
+
 
 # Reaches high because people rarely hide the ceiling, and stops above most robots' decks.
 STRIP = StripGrid(rows=80, columns=256, top=math.radians(67.5))

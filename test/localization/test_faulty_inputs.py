@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from small_world import building, errors, mapped, repeat_frames, small_localizer, statuses
+from small_world import building, errors, mapped, repeat_frames, small_localizer, statuses, tracked
 
 from appearance_loc.evaluation.simulation import SimulatedDrive, routes
 from appearance_loc.frames import ArrayImage
@@ -20,11 +20,6 @@ from benchmarks.trust import counts
 pytestmark = pytest.mark.slow
 
 ONSET = 15
-
-
-def tracked(frames, tracker=None):
-    tracker = tracker or Tracker(small_localizer())
-    return [tracker.update(replace(frame, pose=None)) for frame in frames]
 
 
 def reasons(estimates):

@@ -12,6 +12,7 @@ from small_world import (
     small_map,
     statuses,
     tour_frames,
+    tracked,
 )
 
 from appearance_loc.evaluation.simulation import CROWD_RADIUS, DAY, EVENING
@@ -19,11 +20,6 @@ from appearance_loc.geometry import Pose
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from benchmarks import scenarios
-
-
-def tracked(frames, tracker=None):
-    tracker = tracker or Tracker(small_localizer())
-    return [tracker.update(replace(frame, pose=None)) for frame in frames]
 
 
 @pytest.mark.parametrize("prepare", [list, scenarios.without_odometry])

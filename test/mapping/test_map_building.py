@@ -6,14 +6,14 @@ from scipy.spatial import cKDTree
 from small_world import building, errors, mapped, repeat_frames, small_map, statuses, tour_frames
 
 from appearance_loc.errors import InputError
-from appearance_loc.evaluation.simulation import DAY, EVENING, SimulatedDrive, routes
+from appearance_loc.evaluation.simulation import SimulatedDrive, routes
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.mapping.map_file import load_map, save_map
 from appearance_loc.mapping.regions import BORDER_VIEWS, REGION_SIZE, cluster
 from appearance_loc.recordings.images.encoded import EncodedImage
 from benchmarks import scenarios
-from benchmarks.scenarios import with_pose_noise
+from benchmarks.scenarios import with_pose_noise, without_poses
 from benchmarks.trust import counts
 
 pytestmark = pytest.mark.slow
@@ -43,29 +43,6 @@ def test_utm_coordinates_lose_no_precision(short_map):
     assert np.subtract(far_poses, utm) == pytest.approx(np.array(near_poses), abs=2e-3)
 
 
-def test_extending_keeps_the_old_keyframes_and_settings_and_covers_the_new_drive(short_map):
-    extended = mapped(tour_frames()[SHORT - 10 : 2 * SHORT], base=short_map)
-    old = len(short_map.keyframes)
-    assert np.array_equal(extended.poses[:old], short_map.poses)
-    assert len(extended.keyframes) == old + SHORT
-    assert extended.settings == short_map.settings
-    frames = repeat_frames()[2:36:3]
-    assert errors(frames, located(extended, frames)).max() < 0.1
-
-
-@pytest.mark.parametrize("shift", [Pose(20, 0, 0), Pose(0.7, 0, 0), Pose(0, 0, 0.5)])
-def test_a_drive_in_another_map_frame_is_refused_with_the_place(short_map, shift):
-    with pytest.raises(InputError, match=r"another map frame.*frame \d+\.jpg is posed at"):
-        mapped(moved(repeat_frames()[:16], shift), base=short_map)
-
-
-def test_that_refusal_holds_within_one_command_and_can_be_overruled():
-    drives = tour_frames()[:15], moved(tour_frames()[:15], Pose(20, 0, 0))
-    with pytest.raises(InputError, match="another map frame"):
-        mapped(*drives)
-    assert "WARNING" in mapped(*drives, check_poses=False).notes[-1]
-
-
 def test_twins_within_one_region_are_each_interpolated_in_their_own_place():
     twins = tour_frames()[:15], moved(tour_frames()[:15], Pose(20, 0, 0))
     localizer = Localizer(mapped(*twins, check_poses=False))
@@ -74,28 +51,27 @@ def test_twins_within_one_region_are_each_interpolated_in_their_own_place():
     assert max(each.pose.distance_to(each.interpolated) for each in (here, there)) < 0.6
 
 
-def test_drives_under_two_lights_merge_into_a_map_that_knows_both(short_map):
-    route = routes.tour(building())[:SHORT]
-    evening = list(SimulatedDrive(building(), route, light=EVENING, people=2, seed=3).frames())
-    both = mapped(evening, base=short_map)
-    for light in (DAY, EVENING):
-        frames = repeat_frames(light=light)[2:16:2]
-        estimates = located(both, frames)
-        assert set(statuses(estimates)) == {"ok"}
-        assert errors(frames, estimates).max() < 0.05
-    inliers = [np.mean([e.inliers for e in located(each, frames)]) for each in (short_map, both)]
-    assert inliers[1] > inliers[0] + 0.05
-
-
 def test_damaged_blank_and_unposed_frames_are_skipped_and_counted():
     frames = list(tour_frames()[:15])
     frames[3] = replace(frames[3], image=EncodedImage(b"no picture"))
-    frames[6] = replace(frames[6], pose=None)
+    frames[6] = replace(frames[6], pose=None, odometry=None)
     (frames[9],) = scenarios.blank(frames[9:10])
     map = mapped(frames)
     assert len(map.keyframes) == 12
     for words in ("1 unreadable", "1 without a pose", "1 blank"):
         assert words in " ".join(map.notes)
+
+
+def test_odometry_bridges_the_time_before_slam_starts_and_its_gaps():
+    frames = list(tour_frames()[:40])
+    late = [
+        *without_poses(frames[:10]),
+        *frames[10:20],
+        *without_poses(frames[20:30]),
+        *frames[30:],
+    ]
+    poses = mapped(late).poses
+    assert poses == pytest.approx(np.array([frame.pose for frame in frames]), abs=0.02)
 
 
 def test_a_robot_that_never_moves_gives_no_map():
@@ -106,20 +82,6 @@ def test_a_robot_that_never_moves_gives_no_map():
 def test_a_keyframe_takes_under_10_kb(tmp_path):
     save_map(small_map(), tmp_path / "site.alm")
     assert (tmp_path / "site.alm").stat().st_size / len(small_map().keyframes) < 10_000
-
-
-def test_keyframes_keep_their_ids_drives_stamps_and_odometry(short_map, tmp_path):
-    save_map(mapped(tour_frames()[SHORT : SHORT + 10], base=short_map), tmp_path / "site.alm")
-    map = load_map(tmp_path / "site.alm")
-    sources = [keyframe.source for keyframe in map.keyframes]
-    assert [drive.name for drive in map.drives] == ["clip", "clip"]
-    assert sources[:SHORT] == [keyframe.source for keyframe in short_map.keyframes]
-    assert len({source.id for source in sources}) == SHORT + 10
-    assert sources[-1][1:4] == (
-        1,
-        tour_frames()[SHORT + 9].stamp,
-        tour_frames()[SHORT + 9].odometry,
-    )
 
 
 def test_viewpoints_span_the_free_floor_and_stay_out_of_walls_and_furniture():

@@ -217,7 +217,7 @@ def test_extending_adds_the_drive_once_however_often_it_is_saved(robot, first_dr
     robot.wait(lambda: shown and len(shown[-1].points) == len(base.keyframes))
 
     for start, end in ((25, 50), (50, 65)):
-        drive(robot, first_drive[start:end], end - 25, mapped=True)
+        drive(robot, first_drive[start:end], end - 25, mapped=False)
         answer = robot.call(Trigger, "mapping/save_map")
         assert answer.success and f"Wrote {file}" in answer.message, answer.message
         map = load_map(file)

@@ -13,6 +13,7 @@ from appearance_loc.evaluation.simulation.lighting import light_field
 from appearance_loc.evaluation.simulation.people import wardrobe
 from appearance_loc.evaluation.simulation.plan import (
     Plan,
+    aisle_plan,
     loop_plan,
     random_plan,
     twin_corridor_plan,
@@ -34,9 +35,11 @@ class Building:
         twin_corridors: Use a fixed plan whose rooms 1 and 3 are identical corridors.
         loop: Use a fixed plan that is a ring. Room 0 is a hall of 8 by 9 m, and rooms 1, 2, 4
             and 5 are identical corridors.
+        aisle: Use a fixed plan whose room 1 is an aisle between two tall racks.
         rearranged, arrangement: The share of each room's furniture that stands elsewhere, from
             0 to 1, and the seed of which pieces and where. Lamps, rugs and pictures stay.
-        slid: (x, y) metres by which all furniture is pushed, as far as it can go.
+        slid: (x, y) metres by which all furniture is pushed, as far as it can go. With an
+            `aisle`, only its racks are.
     """
 
     seed: int = 0
@@ -47,10 +50,11 @@ class Building:
     rearranged: float = 0.0
     arrangement: int = 0
     slid: tuple[float, float] = (0.0, 0.0)
+    aisle: bool = False
 
     def __post_init__(self) -> None:
-        if self.loop and self.twin_corridors:
-            raise ValueError("loop and twin_corridors are different plans; choose one")
+        if self.loop + self.twin_corridors + self.aisle > 1:
+            raise ValueError("loop, twin_corridors and aisle are different plans; choose one")
         if not 0 <= self.rearranged <= 1:
             raise ValueError(f"rearranged is a share from 0 to 1, not {self.rearranged}")
 
@@ -58,6 +62,8 @@ class Building:
     def plan(self) -> Plan:
         """The floor plan, measured from `origin`."""
         rng = np.random.default_rng(self.seed)
+        if self.aisle:
+            return aisle_plan(rng)
         if self.loop:
             return loop_plan(rng)
         return twin_corridor_plan(rng) if self.twin_corridors else random_plan(self.rooms, rng)
@@ -94,7 +100,8 @@ def furnished(building: Building) -> Scene:
     interiors = [Interior(room, building.plan, textures) for room in building.plan.rooms]
     for interior in interiors:
         interior.rearrange(building.rearranged, building.arrangement)
-        interior.slide(building.slid)
+        if interior.room.has_racks or not building.aisle:
+            interior.slide(building.slid)
     solids = np.array([solid for interior in interiors for solid in interior.solids])
     lights = light_field(interiors, evening=False), light_field(interiors, evening=True)
     return Scene(solids, np.array(textures), *lights)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -47,6 +48,15 @@ def box(
 
 def bookcase(low: Floats, high: Floats, textures: Textures, rng: Generator) -> list[Solid]:
     return [box(low, high, 0, rng.uniform(1.3, 2.1), textures.add(patterns.books(rng)))]
+
+
+def rack(low: Floats, high: Floats, textures: Textures, rng: Generator) -> list[Solid]:
+    """Bays of about a metre along x, nearly up to the ceiling."""
+    cuts = np.linspace(low[0], high[0], round(high[0] - low[0]) + 1)
+    bays = [
+        (np.array([left, low[1]]), np.array([right, high[1]])) for left, right in pairwise(cuts)
+    ]
+    return [box(*bay, 0, 2.3, textures.add(patterns.books(rng))) for bay in bays]
 
 
 def cabinet(low: Floats, high: Floats, textures: Textures, rng: Generator) -> list[Solid]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.evaluation.simulation import textures as patterns
-from appearance_loc.evaluation.simulation.furniture import CATALOGUE, Piece, box, floor_lamp
+from appearance_loc.evaluation.simulation.furniture import CATALOGUE, Piece, box, floor_lamp, rack
 from appearance_loc.evaluation.simulation.plan import DOOR_WIDTH, Plan, Room
 from appearance_loc.evaluation.simulation.solids import Solid, Textures, cylinder
 
@@ -22,6 +22,7 @@ SPACING = 0.15  # between pieces of furniture
 SHORTEST_MOVE = 0.5  # of a piece that is rearranged
 PLACES_TRIED = 200
 SLIDE_STEP = 0.02
+RACK_MARGIN, RACK_DEPTH = 1.8, 0.45
 SIDES = ((0, False), (0, True), (1, False), (1, True))  # the axis a wall cuts; is it the far one?
 
 
@@ -42,7 +43,10 @@ class Interior:
             self._build_wall(*side)
         self._hang_ceiling_lamps()
         self._decorate_walls()
-        self._furnish()
+        if room.has_racks:
+            self._put_up_racks()
+        else:
+            self._furnish()
 
     @property
     def furniture(self) -> list[Solid]:
@@ -143,6 +147,13 @@ class Interior:
                 solid = solid._replace(day_glow=1.5, evening_glow=0.1)
                 self.day_lights.append(np.append(self.room.inside((low + high) / 2, 0.9), 1.5))
             self._fixed.append(solid)
+
+    def _put_up_racks(self) -> None:
+        """Along both long walls, with room to slide at each end."""
+        ends = self.room.low[0] + RACK_MARGIN, self.room.high[0] - RACK_MARGIN
+        for far in (False, True):
+            low, high = self._footprint(1, far, *ends, RACK_DEPTH, gap=WALL)
+            self.pieces.append(Piece(low, high, rack(low, high, self._textures, self._rng)))
 
     def _furnish(self) -> None:
         rng = self._rng

@@ -24,6 +24,7 @@ class Room:
     low: Floats
     high: Floats
     seed: int
+    has_racks: bool = False
 
     @property
     def centre(self) -> Floats:
@@ -78,6 +79,17 @@ def twin_corridor_plan(rng: np.random.Generator) -> Plan:
         rooms.append(Room(low, low + corridor, seeds[3]))
         doors += [low + np.array([1.2, 0]), low + corridor - (1.2, 0)]
     return _with_path(rooms[:5], np.array(doors[:4]))
+
+
+def aisle_plan(rng: np.random.Generator) -> Plan:
+    """Two rooms, and between them an aisle along x with a rack on each side."""
+    seeds = rng.integers(2**31, size=3).tolist()
+    rooms = [
+        Room(np.zeros(2), np.array([5.0, 4.4]), seeds[0]),
+        Room(np.array([5.0, 0.7]), np.array([19.0, 3.7]), seeds[1], has_racks=True),
+        Room(np.array([19.0, 0.0]), np.array([24.0, 4.4]), seeds[2]),
+    ]
+    return _with_path(rooms, np.array([(5.0, 2.2), (19.0, 2.2)]))
 
 
 def loop_plan(rng: np.random.Generator) -> Plan:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NoReturn
 
 import numpy as np
 
@@ -50,6 +51,29 @@ class Account:
             " positions are in metres, with y to the left of x, and set mirrored if the camera is"
         )
 
+    def unplaced(self) -> NoReturn:
+        raise InputError(
+            f"{self._drive.name} cannot be placed: the map recognizes no stretch of it. Start or"
+            " end the drive on the mapped route, with the map's own camera"
+        )
+
+    def unrecognized(self, number: int, camera: Floats) -> None:
+        self._contradicted(
+            f"frame {self._strips.sources[number].name} would lie on the mapped route, at"
+            f" ({camera[0]:.2f}, {camera[1]:.2f}), but shows another place. If that has been"
+            " rebuilt, drive through it from one unchanged part to another"
+        )
+
+    def apart(self) -> None:
+        self.notes.append("It does not touch the rest of the map, so only its poses place it.")
+
+    def other_frame(self, metres: float, kept: bool) -> None:
+        fact = f"Its poses are in another frame than the map's, about {metres:.1f} m away"
+        self.notes.append(f"WARNING: {fact}." if kept else f"{fact}, so its images place it.")
+
+    def tied(self, count: int) -> None:
+        self.notes.append(f"The map recognized {count} of its {len(self._strips.sources)} views.")
+
     def filled_headings(self, on_course: bool) -> None:
         self.notes.append(
             "Headings: from the direction of travel and the images, as the poses have no yaw."
@@ -72,14 +96,19 @@ class Account:
         elif has_yaw:
             self.notes.append("Poses: as given; the images find no fault with them.")
 
-    def settled(self, cameras: Floats, loops: int, span: float, error: float) -> None:
+    def settled(self, cameras: Floats, loops: int, extent: tuple[float, float] | None) -> None:
+        """`extent` is the span and its standard error, for a drive that is tied to no map."""
         guide, closed = self._drive.guide, f"{loops} loop{'' if loops == 1 else 's'} closed"
         sentences = [f"Poses: settled from {guide.value}, with {closed}."]
-        if guide is Guide.POSES or not self._drive.anchored:
+        if extent and (guide is Guide.POSES or not self._drive.anchored):
             moved = np.hypot(*(cameras[:, :2] - self._strips.given[:, :2]).T)
             where = self._where(int(moved.argmax()))
             sentences.append(f"The largest correction is {moved.max():.2f} m, at {where}.")
-        sentences.append(f"The map's {span:.1f} m from end to end are good to {2 * error:.2f} m.")
+        if extent:
+            span, error = extent
+            sentences.append(
+                f"The map's {span:.1f} m from end to end are good to {2 * error:.2f} m."
+            )
         self.notes.append(" ".join(sentences))
 
     def _contradicted(self, fault: str) -> None:

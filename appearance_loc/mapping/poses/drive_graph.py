@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from appearance_loc.arrays import Floats
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.mapping.poses.graph import (
     METRES,
@@ -23,11 +23,15 @@ from appearance_loc.mapping.poses.graph import (
 )
 from appearance_loc.mapping.poses.survey import Sighting, Survey, choose_references, with_attitudes
 from appearance_loc.mapping.strips import FrameInfo
+from appearance_loc.robust_statistics import robust_sigma
 
-WHEEL_ERROR, GUESS_ERROR = 0.02, 1.0  # standard, relative to a step
+# Standard errors, relative to a step. Wheels veer steadily, so only their distances count for much.
+WHEEL_ERRORS, GUESS_ERRORS = np.array([0.02, 0.1, 0.1]), np.ones(3)
+NOISY_WHEELS = 1.5  # times those errors
 GUESSED = -2  # the unit of the steps of the last guess, which hold together what nothing else does
 TOP_SPEED, SHORTEST_PERIOD = 5.0, 0.1  # m/s and seconds; odometry that moves faster was reset
 BLIND_DRIFT = 20.0  # for each metre that the images did not follow, since the heading is then lost
+ERROR_SAMPLES = 20
 # Ranges are learnt again while the typical step between references changes by more than this.
 MOST_ROUNDS, SETTLED_TURN, SETTLED_SHARE = 3, math.radians(0.2), 0.03
 
@@ -46,23 +50,21 @@ class DriveGraph:
     last_round: Round
     _solution: Solution
 
-    def __init__(self, survey: Survey, guess: Floats, odometry: Sequence[Edge]) -> None:
+    def __init__(self, guess: Floats, odometry: Sequence[Edge]) -> None:
         self.cameras = guess
         self.levels: dict[int, Floats] = {}
         self.loops: list[Sighting] = []
-        self._survey, self._odometry = survey, odometry
+        self._odometry = odometry
         self._motion: list[Sighting] = []
         self._priors = Priors(np.zeros(1, int), guess[:1, :3], np.full((1, 3), 1e-4))
 
-    def measure_motion(self) -> None:
+    def measure_motion(self, survey: Survey) -> None:
         """Learn ranges from the poses, and poses from the ranges, until they agree."""
         for _ in range(MOST_ROUNDS):
             before, first = self.cameras, not self.levels
             starts = np.array([each.edge.start for each in self.loops], int)
             references = np.union1d(choose_references(before), starts)
-            self._motion, self.loops, self.levels = self._survey.sight(
-                before, references, self.loops
-            )
+            self._motion, self.loops, self.levels = survey.sight(before, references, self.loops)
             self._solve()
             edges = [each.edge for each in self._motion]
             self.last_round = edges, self._solution.misfits[: len(edges)]
@@ -70,6 +72,19 @@ class DriveGraph:
                 self.first_round = self.last_round
             if len(references) < 2 or _agree(before[references], self.cameras[references]):
                 break
+
+    def weigh_odometry(self) -> bool:
+        """Take it to be as noisy as the images show it. Returns whether it holds the scale."""
+        if not self._odometry:
+            return False
+        first = len(self._motion) + len(self.loops)
+        misfits = self._solution.misfits[first : first + len(self._odometry), 0]
+        noise = robust_sigma(misfits / np.sqrt([each.covariance[0, 0] for each in self._odometry]))
+        if noise > 1:
+            self._odometry = [
+                e._replace(covariance=e.covariance * noise**2) for e in self._odometry
+            ]
+        return bool(noise < NOISY_WHEELS)
 
     def close_loops(self, loops: Sequence[Sighting]) -> Floats:
         """Returns the cameras."""
@@ -85,24 +100,29 @@ class DriveGraph:
 
     def drift(self, rate: float) -> Floats:
         """(n,) the most that the path has drifted by each strip, at `rate` for each metre."""
+        rates = np.where(self.followed(), rate, BLIND_DRIFT)
+        return np.append(0, np.cumsum(rates * np.hypot(*np.diff(self.cameras[:, :2], axis=0).T)))
+
+    def followed(self) -> Mask:
+        """(n - 1,) the steps that some sighting spans."""
         spans = np.zeros(len(self.cameras))
         for edge, _ in self._motion:
             spans[min(edge[:2])] += 1
             spans[max(edge[:2])] -= 1
-        rates = np.where(np.cumsum(spans)[:-1] > 0, rate, BLIND_DRIFT)
-        return np.append(0, np.cumsum(rates * np.hypot(*np.diff(self.cameras[:, :2], axis=0).T)))
+        return np.cumsum(spans)[:-1] > 0
 
-    def first_loose_strip(self) -> int | None:
-        """One that neither images nor odometry tie to those before it."""
+    def first_loose_strip(self, placed: Integers) -> int | None:
+        """One that neither images nor odometry tie to a `placed` one, or else to the first."""
         edges = [*self._odometry, *(each.edge for each in (*self._motion, *self.loops))]
-        if not edges:
+        starts, ends = np.reshape([each[:2] for each in edges], (-1, 2)).astype(int).T
+        if not (edges or len(placed)):
             return 1
-        starts, ends = np.array([each[:2] for each in edges]).T
         links = sparse.coo_matrix((np.ones(len(edges)), (starts, ends)), (len(self.cameras),) * 2)
         parts = connected_components(links, directed=False)[1]
         # A lone strip is one that somebody hid. It keeps its place between its neighbours.
         tied = np.union1d(starts, ends)
-        return next(iter(tied[parts[tied] != parts[tied[0]]].tolist()), None)
+        held = parts[placed if len(placed) else tied[:1]]
+        return next(iter(tied[~np.isin(parts[tied], held)].tolist()), None)
 
     def span(self) -> tuple[float, float]:
         """Metres from one end of the map to the other, and the standard error of that."""
@@ -112,10 +132,15 @@ class DriveGraph:
         error = math.sqrt(self._solution.distance_variance(first, second))
         return math.dist(places[first], places[second]), error
 
+    def position_error(self) -> float:
+        """Metres, standard, in the part of the path that its priors hold least."""
+        nodes = range(0, len(self.cameras), max(len(self.cameras) // ERROR_SAMPLES, 1))
+        return math.sqrt(np.percentile(list(map(self._solution.position_variance, nodes)), 75))
+
     def _solve(self) -> None:
         sightings = [*self._motion, *self.loops]
         steps = motions_between(self.cameras[:-1], self.cameras[1:]).tolist()
-        guessed = [_step(n, Pose(*each), GUESS_ERROR, GUESSED) for n, each in enumerate(steps)]
+        guessed = [_step(n, Pose(*each), GUESS_ERRORS, GUESSED) for n, each in enumerate(steps)]
         edges = [*(each.edge for each in sightings), *self._odometry, *guessed]
         self._solution = solve(self.cameras, edges, self._priors)
         self.cameras = with_attitudes(self._solution.poses, sightings)
@@ -129,14 +154,14 @@ def odometry_edges(sources: Sequence[FrameInfo]) -> list[Edge]:
             if first.stamp is not None and second.stamp is not None:
                 seconds = max(abs(second.stamp - first.stamp), SHORTEST_PERIOD)
             if math.hypot(step.x, step.y) <= TOP_SPEED * seconds:
-                edges.append(_step(number, step, WHEEL_ERROR, METRES))
+                edges.append(_step(number, step, WHEEL_ERRORS, METRES))
     return edges
 
 
-def _step(number: int, step: Pose, error: float, unit: int) -> Edge:
+def _step(number: int, step: Pose, errors: Floats, unit: int) -> Edge:
     """A turn counts as a way too, since the camera's place on the robot is not exact."""
     size = math.hypot(step.x, step.y) + abs(step.yaw) + 0.03
-    return Edge(number, number + 1, step, np.eye(3) * (error * size) ** 2, unit)
+    return Edge(number, number + 1, step, np.diag(errors * size) ** 2, unit)
 
 
 def _agree(before: Floats, after: Floats) -> bool:

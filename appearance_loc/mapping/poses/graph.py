@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.robust_statistics import cauchy_weights
 
@@ -53,6 +53,13 @@ class Priors(NamedTuple):
     poses: Floats
     sigmas: Floats
 
+    def only(self, kept: Mask) -> Priors:
+        return Priors(*(each[kept] for each in self))
+
+    def overruled_by(self, others: Priors) -> Priors:
+        own = self.only(~np.isin(self.nodes, others.nodes))
+        return Priors(*map(np.concatenate, zip(own, others, strict=True)))
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -72,6 +79,11 @@ class Solution:
         gradient[3 * second : 3 * second + 2] = way / max(math.hypot(*way), 1e-9)
         gradient[3 * first : 3 * first + 2] -= way / max(math.hypot(*way), 1e-9)
         return float(gradient @ self.normal.solve(gradient))
+
+    def position_variance(self, node: int) -> float:
+        """The mean of x and y."""
+        axes = np.eye(self.normal.shape[0], 2, -3 * node)
+        return float(np.trace(axes.T @ self.normal.solve(axes)) / 2)
 
 
 def solve(poses: Floats, edges: Sequence[Edge], priors: Priors) -> Solution:

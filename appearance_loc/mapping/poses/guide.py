@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
 
@@ -27,6 +28,11 @@ class Guide(Enum):
     def pose(self, frame: Frame) -> Pose | None:
         return {Guide.POSES: frame.pose, Guide.ODOMETRY: frame.odometry}.get(self)
 
+    @property
+    def drift(self) -> float:
+        """The most that its path may drift for each metre that the images followed."""
+        return 0.15 if self is Guide.IMAGES else 0.03
+
 
 def are_sparse(posed: Integers, frames: int) -> bool:
     """Whether poses at these rising frame numbers are only known positions."""
@@ -41,28 +47,31 @@ class GuidedDrive:
 
     Attributes:
         anchored: Whether outside poses or known positions put it into a given frame.
+        odometry_frame: In that frame, at the first image that has both a pose and odometry.
     """
 
     drive: Drive
     guide: Guide
     anchored: bool
+    odometry_frame: Pose | None = None
 
     @classmethod
-    def of(cls, drive: Drive) -> GuidedDrive:
+    def of(cls, drive: Drive, joins_a_map: bool = False) -> GuidedDrive:
         """Raises InputError if nothing gives the drive's scale."""
-        numbers, places, with_odometry = [], [], 0
+        numbers, places, with_odometry, odometry_frame = [], [], 0, None
         for number, frame in enumerate(drive.frames()):
             with_odometry += frame.odometry is not None
             if frame.pose is not None:
                 numbers.append(number)
                 places.append(frame.pose[:2])
+                odometry_frame = odometry_frame or _odometry_frame(frame)
         if not are_sparse(np.array(numbers), len(drive)):
-            return cls(drive, Guide.POSES, True)
+            return cls(drive, Guide.POSES, True, odometry_frame)
         anchored = bool(places) and np.hypot(*np.ptp(places, axis=0)) >= SHORTEST_SPAN
         if with_odometry > len(numbers):
             return cls(drive, Guide.ODOMETRY, bool(anchored))
-        if anchored:
-            return cls(drive, Guide.IMAGES, True)
+        if anchored or joins_a_map:
+            return cls(drive, Guide.IMAGES, bool(anchored))
         raise InputError(
             f"nothing gives the scale of {drive.name}: record wheel odometry or poses, or give x"
             " and y of two frames that lie far apart, in a poses.csv or with --poses"
@@ -77,3 +86,20 @@ class GuidedDrive:
 
     def frames(self, delay: float = 0.0) -> Iterator[Frame]:
         return (replace(frame, pose=self.guide.pose(frame)) for frame in self.drive.frames(delay))
+
+    def guesses(self, frames: Iterable[Frame]) -> Iterator[tuple[Pose | None, Frame]]:
+        """Each frame with its guide's pose. Odometry bridges the gaps in outside poses."""
+        odometry_frame = self.odometry_frame
+        for frame in frames:
+            pose = self.guide.pose(frame)
+            if odometry_frame and pose:
+                odometry_frame = _odometry_frame(frame) or odometry_frame
+            elif odometry_frame and frame.odometry:
+                pose = odometry_frame.compose(frame.odometry)
+            yield pose, frame
+
+
+def _odometry_frame(frame: Frame) -> Pose | None:
+    if frame.pose is None or frame.odometry is None or math.isnan(frame.pose.yaw):
+        return None
+    return frame.pose.compose(frame.odometry.inverse())

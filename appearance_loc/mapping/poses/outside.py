@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.mapping.poses.graph import Edge, Priors, Round, motions_between
 from appearance_loc.robust_statistics import robust_sigma
@@ -39,10 +39,20 @@ class Faults:
 
     @classmethod
     def of(
-        cls, given: Floats, seen: Floats, first: Round, last: Round, loops: Sequence[Edge]
+        cls,
+        given: Floats,
+        posed: Mask,
+        seen: Floats,
+        first: Round,
+        last: Round,
+        loops: Sequence[Edge],
     ) -> Faults:
-        """`seen` is the path by the images. The `first` round was measured from `given`."""
-        (edges, misfits), (_, left), noise = _long(*first), _long(*last), np.zeros(2)
+        """`seen` is the path by the images. The `first` round was measured from `given`.
+
+        Only the `posed` ones of those are outside poses.
+        """
+        (edges, misfits), (_, left) = _long(*first, posed), _long(*last, posed)
+        noise = np.zeros(2)
         if len(misfits) and len(left):
             theirs = _sigmas(_gaps(given, edges))
             noise = np.where(theirs > np.maximum(CLEARLY * _sigmas(misfits), FINEST), theirs, 0)
@@ -50,8 +60,9 @@ class Faults:
         told, shown = (motions_between(each[:-1], each[1:]) for each in (given, seen))
         steps = _wrapped(told - shown)
         limits = np.maximum(SMALLEST_JUMP, RARE * _sigmas(steps))
-        jumps = 1 + np.flatnonzero((_sizes(steps) > limits).any(axis=1))
+        jumps = 1 + np.flatnonzero((_sizes(steps) > limits).any(axis=1) & posed[:-1] & posed[1:])
         later = [each for each in loops if each.start >= jumps.max(initial=0)]
+        later = [each for each in later if posed[each.start] and posed[each.end]]
         drift = float(np.percentile(_sizes(_gaps(given, later))[:, 0], 75)) if later else 0.0
         return cls(noise, jumps, drift if drift > SMALLEST_DRIFT + 3 * noise[0] else 0.0)
 
@@ -96,8 +107,12 @@ def fitted_to(poses: Floats, priors: Priors, with_scale: bool) -> Floats:
     return np.column_stack([moved.real, moved.imag, poses[:, 2] + np.angle(factor), poses[:, 3:]])
 
 
-def _long(edges: Sequence[Edge], misfits: Floats) -> Round:
-    kept = [n for n, each in enumerate(edges) if math.hypot(*each.motion[:2]) > LONG_EDGE]
+def _long(edges: Sequence[Edge], misfits: Floats, posed: Mask) -> Round:
+    kept = [
+        number
+        for number, each in enumerate(edges)
+        if math.hypot(*each.motion[:2]) > LONG_EDGE and posed[each.start] and posed[each.end]
+    ]
     return [edges[each] for each in kept], misfits[kept]
 
 

@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.geometry import wrap_angle
+from appearance_loc.localization.localizer import Localizer
 from appearance_loc.mapping.poses.account import Account
 from appearance_loc.mapping.poses.chain import mended_chain, visual_chain
 from appearance_loc.mapping.poses.drive_graph import DriveGraph, odometry_edges
 from appearance_loc.mapping.poses.graph import Edge, motions_between
 from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
 from appearance_loc.mapping.poses.headings import compass_steps, filled_headings, first_wrong_turn
+from appearance_loc.mapping.poses.joining import Joining, Path
 from appearance_loc.mapping.poses.loops import LoopFinder
 from appearance_loc.mapping.poses.outside import Faults, fitted_to, known_positions
 from appearance_loc.mapping.poses.survey import Survey, metres_driven
+from appearance_loc.mapping.poses.ties import NO_TIES
 from appearance_loc.mapping.strips import Strips
 from appearance_loc.panorama.appearance import ViewMask
 from appearance_loc.parallel import Progress
 
-# The most that the path may drift for each metre that the images followed.
-DRIFT = {Guide.POSES: 0.03, Guide.ODOMETRY: 0.03, Guide.IMAGES: 0.15}
 MOST_OUTSIDE_DRIFT = 2.5  # metres
 SAME_TURN, SAME_SCALE = math.radians(5), 2.0  # of the steps of the odometry and of noisy poses
 KNOWN_TO = 0.25  # metres that a known position may be off, besides the drift
@@ -37,67 +38,77 @@ def settle_poses(
     mask: ViewMask,
     refuse: bool,
     progress: Progress,
+    localizer: Localizer | None = None,
 ) -> Strips:
     """The strips with their cameras in the map frame, and notes on what was done.
 
-    Raises InputError for what cannot be reconciled. Unless `refuse`, that gives only a warning.
+    With a `localizer`, that is the frame of its map. Raises InputError for what cannot be
+    reconciled. Unless `refuse`, that gives only a warning, and outside poses keep their frame.
     """
-    account = Account(drive, strips, refuse)
+    account, survey = Account(drive, strips, refuse), Survey(strips.pixels, mask, progress)
     given, usable = _with_headings(strips, drive.guide, calibration, account)
-    graph, cameras, error = None, np.pad(np.nan_to_num(given), ((0, 0), (0, 3))), 0.0
+    path = Path(np.pad(np.nan_to_num(given), ((0, 0), (0, 3))))
     if usable and len(given) > 1:
-        survey = Survey(strips.pixels, mask, progress)
-        graph = _settled(given, strips, drive, survey, calibration, account)
-    if graph:
-        cameras, error = graph.cameras, graph.span()[1]
-    notes = [*strips.notes, *account.notes]
-    return dataclasses.replace(strips, poses=cameras, pose_error=error, notes=notes)
+        path = _own_path(given, strips, drive, survey, calibration, account)
+    if localizer:
+        path = Joining(localizer, survey, strips, drive, account).joined(path, refuse)
+
+    cameras, graph, tied, error = path.cameras, path.graph, len(path.ties) > 0, 0.0
+    posed = drive.guide is Guide.POSES
+    if graph and not posed and (loose := graph.first_loose_strip(path.ties.strips)) is not None:
+        account.broken_off(loose)
+    if graph and not path.exact:
+        # The images' own scale wanders by 1% in ten metres, and half as much in finer strips.
+        finer = None if graph.weigh_odometry() or posed else strips.finer()
+        graph.measure_motion(Survey(*finer, progress) if finer else survey)
+        cameras, extent = graph.cameras, None if tied else graph.span()
+        account.settled(cameras, path.loops, extent)
+        error = extent[1] if extent else graph.position_error()
+    cameras, notes = path.ties.levelled(cameras), [*strips.notes, *account.notes]
+    return replace(strips, poses=cameras, pose_error=error, tied=tied, notes=notes)
 
 
-def _settled(
+def _own_path(
     given: Floats,
     strips: Strips,
     drive: GuidedDrive,
     survey: Survey,
     calibration: Calibration,
     account: Account,
-) -> DriveGraph | None:
-    """The solved graph, or None if the (n, 3) `given` poses cannot be bettered."""
+) -> Path:
+    """From the drive alone. `given` (n, 3) are its guide's poses."""
     guide, posed = drive.guide, drive.guide is Guide.POSES
     guess = (
         visual_chain(survey, len(given)) if guide is Guide.IMAGES else mended_chain(survey, given)
     )
-    graph = DriveGraph(survey, guess, _usable_odometry(given, strips, posed, account))
-    graph.measure_motion()
+    graph = DriveGraph(guess, _usable_odometry(given, strips, posed, account))
+    graph.measure_motion(survey)
 
     most_drift = MOST_OUTSIDE_DRIFT if posed else math.inf
     finder = LoopFinder(
-        survey, calibration, graph.cameras, graph.levels, graph.drift(DRIFT[guide]), most_drift
+        survey, calibration, graph.cameras, graph.levels, graph.drift(guide.drift), most_drift
     )
     loops = finder.find(graph.close_loops)
     graph.close_loops([each for loop in loops for each in loop])
-    if not posed and (loose := graph.first_loose_strip()) is not None:
-        account.broken_off(loose)
 
+    priors = None
     if posed:
         closing = [each.edge for each in graph.loops]
-        faults = Faults.of(given, graph.cameras, graph.first_round, graph.last_round, closing)
+        rounds = graph.first_round, graph.last_round
+        faults = Faults.of(given, strips.posed, graph.cameras, *rounds, closing)
         account.found(faults)
-        if not faults and np.isfinite(strips.given).all():
-            return None
-        priors = faults.priors(given, graph.cameras)._replace(poses=strips.given)
+        priors = faults.priors(given, graph.cameras)._replace(poses=strips.given).only(strips.posed)
+        if not faults and np.isfinite(strips.given).all() and strips.posed.all():
+            return Path(np.pad(given, ((0, 0), (0, 3))), graph, len(loops), priors, exact=True)
         graph.anchor(fitted_to(graph.cameras, priors, with_scale=False), priors)
-    elif drive.anchored:
-        priors = known_positions([each.outside for each in strips.sources])
-        cameras = fitted_to(graph.cameras, priors, with_scale=guide is Guide.IMAGES)
-        misses = np.hypot(*(cameras[priors.nodes, :2] - priors.poses[:, :2]).T)
-        if misses.max() > KNOWN_TO + DRIFT[guide] * metres_driven(cameras)[-1] / 4:
-            account.misplaced(priors.nodes[misses.argmax()], misses.max())
-        graph.anchor(cameras, priors)
-
-    graph.measure_motion()
-    account.settled(graph.cameras, len(loops), *graph.span())
-    return graph
+    elif drive.anchored and graph.first_loose_strip(NO_TIES.strips) is None:
+        known = known_positions([each.outside for each in strips.sources])
+        cameras = fitted_to(graph.cameras, known, with_scale=guide is Guide.IMAGES)
+        misses = np.hypot(*(cameras[known.nodes, :2] - known.poses[:, :2]).T)
+        if misses.max() > KNOWN_TO + guide.drift * metres_driven(cameras)[-1] / 4:
+            account.misplaced(known.nodes[misses.argmax()], misses.max())
+        graph.anchor(cameras, known)
+    return Path(graph.cameras, graph, len(loops), priors)
 
 
 def _usable_odometry(given: Floats, strips: Strips, posed: bool, account: Account) -> list[Edge]:
