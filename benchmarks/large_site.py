@@ -8,7 +8,11 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from appearance_loc.evaluation.simulation import SimulatedDrive, routes, save_folder, site
+import numpy as np
+
+from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes, save_folder, site
+
+RENDERED_LAPS = 3
 
 
 class Build(NamedTuple):
@@ -47,3 +51,18 @@ def mapped(tours: list[Path], file: Path) -> Build:
         raise RuntimeError(f"mapping {file} failed")
     seconds = time.perf_counter() - began
     return Build(file, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)
+
+
+def laps(folder: Path, frames: int) -> Path:
+    """One drive round and round a ring, with odometry only. Its pictures repeat every few laps."""
+    building, pictures = Building(0, loop=True), folder / "laps"
+    cycle = np.vstack([routes.repeat(building, 0.1, 0.3, seed) for seed in range(RENDERED_LAPS)])
+    if not pictures.exists():
+        save_folder(SimulatedDrive(building, cycle, people=2), pictures)
+    names = sorted(each.name for each in pictures.glob("*.jpg"))
+    odometry = SimulatedDrive(building, np.resize(cycle, (frames, 3))).odometry
+    with (table := pictures / f"{frames}.csv").open("w") as file:
+        print("image,stamp,odom_x,odom_y,odom_yaw", file=file)
+        for number, pose in enumerate(odometry):
+            print(names[number % len(names)], number / 4, *pose, sep=",", file=file)
+    return table

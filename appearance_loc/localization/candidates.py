@@ -11,7 +11,7 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.compiled import kernel
 from appearance_loc.geometry import Pose, Pose3D, wrap_angle
-from appearance_loc.localization.spectra import HeadingSweep, RegionSweep
+from appearance_loc.localization.spectra import FINE, RegionSweep, correlations, fine_space
 from appearance_loc.map.map import Map
 
 SHORTLIST = 16  # regions that the rough search hands to the exact one
@@ -62,9 +62,14 @@ class Index:
 
     def __init__(self, map: Map) -> None:
         self._map = map
-        self._rough, self._exact = RegionSweep(map.regions), HeadingSweep(map.regions)
+        self._rough = RegionSweep(map.regions)
         self.hidden = np.zeros(len(map.keyframes), bool)
         self._visible = np.ones(len(map.regions), bool)
+
+    def warm_up(self) -> None:
+        """Unpack every region now, and not when a frame first needs it."""
+        for region in self._map.regions:
+            fine_space(region)
 
     def without(self, keyframes: Integers) -> Index:
         """The same index, with `keyframes` hidden."""
@@ -103,8 +108,8 @@ class Index:
     ) -> list[Candidate]:
         if not len(regions):
             return []
-        viewpoints, yaws = self._map.viewpoints_of(regions), self._exact.yaws
-        likeness = self._exact.correlations(descriptor, regions)
+        viewpoints, yaws = self._map.viewpoints_of(regions), FINE.yaws
+        likeness = correlations(descriptor, (self._map.regions[each] for each in regions))
         positions = self._map.viewpoints.take(viewpoints, axis=0)
         allowed = ~self.hidden[self._map.drawn_from[viewpoints]]
         if window is not None:

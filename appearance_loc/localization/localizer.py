@@ -88,6 +88,7 @@ class Localizer:
     def warm_up(self) -> None:
         """Compile the kernels, which takes some 30 seconds once for each installation."""
         self.camera.warm_up()
+        self.matcher.index.warm_up()
         keyframe = self.map.keyframes[0]
         live = Appearance(keyframe.view, self.map.mask)
         self.search(live)

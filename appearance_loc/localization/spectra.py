@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -11,6 +13,10 @@ from appearance_loc.arrays import Floats, Integers
 from appearance_loc.compiled import ZERO, dot, kernel
 from appearance_loc.geometry import wrap_angle
 from appearance_loc.map.region import LEVELS, Region
+from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK
+from appearance_loc.panorama.grid import STRIP
+
+Result = TypeVar("Result")
 
 # The rough search. Parallax leaves little of higher frequencies.
 COARSE_AXES, COARSE_FREQUENCIES, COARSE_HEADINGS = 8, 8, 24
@@ -61,27 +67,44 @@ def _waves(frequencies: int, steps: int) -> Floats:
     return np.stack([np.cos(phases), -np.sin(phases)], 1).astype(np.float32)
 
 
+def _once_for_each(function: Callable[[Region], Result]) -> Callable[[Region], Result]:
+    """Remembers a region's result for as long as the region lives, in whichever map."""
+    results: WeakKeyDictionary[Region, Result] = WeakKeyDictionary()
+
+    def remembered(region: Region) -> Result:
+        if (result := results.get(region)) is None:
+            result = results[region] = function(region)
+        return result
+
+    return remembered
+
+
+_, COLUMNS = STRIP.shrunk(DESCRIPTOR_SHRINK).shape
+COARSE = Spectra(COLUMNS, COARSE_FREQUENCIES, COARSE_HEADINGS)
+FINE = Spectra(COLUMNS, FINE_FREQUENCIES, FINE_HEADINGS)
+
+
+@_once_for_each
+def _coarse_axes(region: Region) -> Integers:
+    """(COARSE_AXES, frequencies, width) int8."""
+    axes, _ = COARSE.of_region(region, COARSE_AXES)
+    lacking = (0, COARSE_AXES - len(axes)), (0, 0), (0, 0)
+    return np.pad(np.rint(LEVELS * axes).astype(np.int8), lacking)
+
+
 class RegionSweep:
     """Tells how much of a descriptor each region can explain. It reads 5 kB for each."""
 
     def __init__(self, regions: Sequence[Region]) -> None:
-        _, rows, columns, channels = regions[0].basis.shape
-        self._spectra = Spectra(columns, COARSE_FREQUENCIES, COARSE_HEADINGS)
-        axes = np.zeros(
-            (len(regions), COARSE_AXES, COARSE_FREQUENCIES, 2 * rows * channels), np.int8
+        self._axes = np.ascontiguousarray(
+            np.array([_coarse_axes(each) for each in regions]).transpose(2, 3, 1, 0)
         )
-        for number, region in enumerate(regions):
-            unit_axes, _ = self._spectra.of_region(region, COARSE_AXES)
-            axes[number, : len(unit_axes)] = np.rint(LEVELS * unit_axes)
-        self._axes = np.ascontiguousarray(axes.transpose(2, 3, 1, 0))
 
     def shares(self, descriptor: Floats, regions: Integers | None = None) -> Floats:
         """(regions,) from 0 to 1, of the descriptor's energy."""
         axes = self._axes if regions is None else self._axes.take(regions, axis=-1)
-        products = _region_products(
-            axes.reshape(*axes.shape[:2], -1), self._spectra.of_frame(descriptor)
-        )
-        coefficients = self._spectra.waves @ products.reshape(2 * COARSE_FREQUENCIES, -1)
+        products = _region_products(axes.reshape(*axes.shape[:2], -1), COARSE.of_frame(descriptor))
+        coefficients = COARSE.waves @ products.reshape(2 * COARSE_FREQUENCIES, -1)
         coefficients *= coefficients
         return coefficients.reshape(COARSE_HEADINGS, COARSE_AXES, -1).sum(axis=1).max(axis=0)
 
@@ -108,30 +131,25 @@ def _add_rows(total: Floats, rows: Integers, scales: Floats) -> None:
         total[i] += part
 
 
-class HeadingSweep:
-    """Correlates a descriptor with each view of a region, at every heading.
+@_once_for_each
+def fine_space(region: Region) -> tuple[Integers, Floats]:
+    """Its (axes, frequencies, width) int8 axes, and its own views on them."""
+    axes, views = FINE.of_region(region, len(region.basis))
+    # Each axis gets all the levels: in a crowd, neighbours differ by a thousandth.
+    largest = np.abs(axes).max(axis=(1, 2), initial=1e-9)
+    levels = np.rint(LEVELS * axes / largest[:, None, None]).astype(np.int8)
+    return levels, views[: region.own] * largest
+
+
+def correlations(descriptor: Floats, regions: Iterable[Region]) -> Floats:
+    """(views, FINE_HEADINGS) from -1 to 1, for the regions' own views one after the other.
 
     One Fourier transform gives the descriptor's coefficients at all headings. Each view's
     correlation is then a short dot product with its own coefficients.
     """
-
-    def __init__(self, regions: Sequence[Region]) -> None:
-        self._spectra = Spectra(regions[0].basis.shape[2], FINE_FREQUENCIES, FINE_HEADINGS)
-        self.yaws = self._spectra.yaws
-        self._axes, self._views = [], []
-        for region in regions:
-            axes, views = self._spectra.of_region(region, len(region.basis))
-            # Each axis gets all the levels: in a crowd, neighbours differ by a thousandth.
-            largest = np.abs(axes).max(axis=(1, 2), initial=1e-9)
-            self._axes.append(np.rint(LEVELS * axes / largest[:, None, None]).astype(np.int8))
-            self._views.append(views[: region.own] * largest)
-
-    def correlations(self, descriptor: Floats, regions: Integers) -> Floats:
-        """(views, headings) from -1 to 1, for the regions' own views one after the other."""
-        live, waves = self._spectra.of_frame(descriptor), self._spectra.waves.T
-        return np.concatenate(
-            [self._views[each] @ (_products(self._axes[each], live) @ waves) for each in regions]
-        )
+    live, waves = FINE.of_frame(descriptor), FINE.waves.T
+    spaces = map(fine_space, regions)
+    return np.concatenate([views @ (_products(axes, live) @ waves) for axes, views in spaces])
 
 
 @kernel

@@ -7,7 +7,7 @@ from small_world import repeat_frames, small_localizer, small_map
 from appearance_loc.geometry import Pose3D
 from appearance_loc.localization import candidates, spectra
 from appearance_loc.localization.candidates import Index, Window, peaks
-from appearance_loc.localization.spectra import HeadingSweep, RegionSweep
+from appearance_loc.localization.spectra import RegionSweep, correlations
 
 
 def descriptors():
@@ -28,7 +28,7 @@ def test_the_sweep_gives_the_correlations_of_the_turned_images():
         np.vdot(low_band(keyframe), np.roll(low_band(live), -shift, axis=1))
         for shift in range(live.shape[1])
     ]
-    swept = HeadingSweep([region]).correlations(live, np.array([0]))[3]
+    swept = correlations(live, [region])[3]
     assert swept[:: len(swept) // len(expected)] == pytest.approx(expected, abs=0.002)
 
 

@@ -55,23 +55,27 @@ class DriveGraph:
         self.levels: dict[int, Floats] = {}
         self.loops: list[Sighting] = []
         self._odometry = odometry
+        self._survey: Survey | None = None  # that the last round measured with
+        self._measured = guess  # the cameras that it learnt its ranges from
         self._motion: list[Sighting] = []
         self._priors = Priors(np.zeros(1, int), guess[:1, :3], np.full((1, 3), 1e-4))
 
     def measure_motion(self, survey: Survey) -> None:
         """Learn ranges from the poses, and poses from the ranges, until they agree."""
         for _ in range(MOST_ROUNDS):
-            before, first = self.cameras, not self.levels
+            if survey is self._survey and self._fits_its_ranges():
+                break
+            self._survey, self._measured, first = survey, self.cameras, not self.levels
             starts = np.array([each.edge.start for each in self.loops], int)
-            references = np.union1d(choose_references(before), starts)
-            self._motion, self.loops, self.levels = survey.sight(before, references, self.loops)
+            references = np.union1d(choose_references(self.cameras), starts)
+            self._motion, self.loops, self.levels = survey.sight(
+                self.cameras, references, self.loops
+            )
             self._solve()
             edges = [each.edge for each in self._motion]
             self.last_round = edges, self._solution.misfits[: len(edges)]
             if first:
                 self.first_round = self.last_round
-            if len(references) < 2 or _agree(before[references], self.cameras[references]):
-                break
 
     def weigh_odometry(self) -> bool:
         """Take it to be as noisy as the images show it. Returns whether it holds the scale."""
@@ -84,6 +88,7 @@ class DriveGraph:
             self._odometry = [
                 e._replace(covariance=e.covariance * noise**2) for e in self._odometry
             ]
+            self._solve()
         return bool(noise < NOISY_WHEELS)
 
     def close_loops(self, loops: Sequence[Sighting]) -> Floats:
@@ -137,6 +142,16 @@ class DriveGraph:
         nodes = range(0, len(self.cameras), max(len(self.cameras) // ERROR_SAMPLES, 1))
         return math.sqrt(np.percentile(list(map(self._solution.position_variance, nodes)), 75))
 
+    def _fits_its_ranges(self) -> bool:
+        """Whether the steps between references are still those that the ranges were learnt from."""
+        if len(references := choose_references(self._measured)) < 2:
+            return True
+        paths = self._measured[references], self.cameras[references]
+        old, new = (motions_between(each[:-1], each[1:]) for each in paths)
+        shift, length = (np.median(np.hypot(*each[:, :2].T)) for each in (new - old, new))
+        turn = np.median(np.abs(wrap_angle(new[:, 2] - old[:, 2])))
+        return bool(turn < SETTLED_TURN and shift < SETTLED_SHARE * length)
+
     def _solve(self) -> None:
         sightings = [*self._motion, *self.loops]
         steps = motions_between(self.cameras[:-1], self.cameras[1:]).tolist()
@@ -162,10 +177,3 @@ def _step(number: int, step: Pose, errors: Floats, unit: int) -> Edge:
     """A turn counts as a way too, since the camera's place on the robot is not exact."""
     size = math.hypot(step.x, step.y) + abs(step.yaw) + 0.03
     return Edge(number, number + 1, step, np.diag(errors * size) ** 2, unit)
-
-
-def _agree(before: Floats, after: Floats) -> bool:
-    old, new = (motions_between(each[:-1], each[1:]) for each in (before, after))
-    shift, length = (np.median(np.hypot(*each[:, :2].T)) for each in (new - old, new))
-    turn = np.median(np.abs(wrap_angle(new[:, 2] - old[:, 2])))
-    return bool(turn < SETTLED_TURN and shift < SETTLED_SHARE * length)
