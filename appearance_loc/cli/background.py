@@ -5,9 +5,6 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
-from appearance_loc.cli.outputs import check_harmless
-from appearance_loc.papers.background.export import planned_files, write_backgrounds
-from appearance_loc.recordings import open_recording
 from appearance_loc.settings import Settings
 
 
@@ -35,6 +32,10 @@ def command(recording: Path, output: Path, axes: int, settings: Settings) -> Non
     RECORDING is a folder of images, a bag or a video. Each frame is written without its people,
     beside a mask that is white where they were.
     """
+    from appearance_loc.cli.outputs import check_harmless
+    from appearance_loc.papers.background.export import planned_files, write_backgrounds
+    from appearance_loc.recordings import open_recording
+
     drive = open_recording(recording, settings.recording)
     check_harmless(planned_files(drive, output), [recording, *given_files(settings)], [drive])
     count = write_backgrounds(drive, output, axes, progress_bar)

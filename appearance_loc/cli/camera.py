@@ -5,24 +5,19 @@ from __future__ import annotations
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from appearance_loc.arrays import Bytes
-from appearance_loc.calibration.calibrate import calibrate
-from appearance_loc.calibration.export import PICTURE, SETTINGS_FILE, save_picture, settings_text
-from appearance_loc.calibration.thumbnails import thumbnail
-from appearance_loc.camera.camera import Camera
-from appearance_loc.camera.unwrap import same_shape
 from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
-from appearance_loc.cli.outputs import check_outputs
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.files import is_stream, is_vacant, written_atomically
-from appearance_loc.frames import Drive
-from appearance_loc.mapping.poses.guide import GuidedDrive
-from appearance_loc.panorama.grid import STRIP
-from appearance_loc.recordings import open_for_mapping
 from appearance_loc.settings import Settings
+
+if TYPE_CHECKING:
+    from appearance_loc.arrays import Bytes
+    from appearance_loc.camera.camera import Camera
+    from appearance_loc.frames import Drive
 
 
 @click.command("camera")
@@ -39,6 +34,18 @@ from appearance_loc.settings import Settings
 @with_settings("camera", "recording")
 def command(recording: Path, output: Path, force: bool, settings: Settings) -> None:
     """Show what is assumed about a recording's camera, and write it as settings."""
+    from appearance_loc.calibration.calibrate import calibrate
+    from appearance_loc.calibration.export import (
+        PICTURE,
+        SETTINGS_FILE,
+        save_picture,
+        settings_text,
+    )
+    from appearance_loc.cli.outputs import check_outputs
+    from appearance_loc.mapping.poses.guide import GuidedDrive
+    from appearance_loc.panorama.grid import STRIP
+    from appearance_loc.recordings import open_for_mapping
+
     if output.is_dir():
         output = output / "camera.yaml"
     picture_path = output.with_suffix(".png")
@@ -67,6 +74,9 @@ def command(recording: Path, output: Path, force: bool, settings: Settings) -> N
 
 
 def _middle_picture(drive: Drive, camera: Camera) -> Bytes:
+    from appearance_loc.calibration.thumbnails import thumbnail
+    from appearance_loc.camera.unwrap import same_shape
+
     for frame in chain(islice(drive.frames(), len(drive) // 2, None), drive.frames()):
         with suppress(UnreadableImageError):
             if same_shape(frame.image.size, camera.size):

@@ -33,7 +33,6 @@ SUMMARY = Kind("the demo's picture", starts_like(png_signature(CREATOR, (1300, 7
 )
 def command(folder: Path, seed: int) -> None:
     """Map a simulated building from wheel odometry, and localize a second drive in it."""
-    # Late, so that `appearance-loc --help` does not wait for them.
     from appearance_loc.cli import outputs
     from appearance_loc.evaluation.demo.drives import check_bag, claim, demo_drives, record
     from appearance_loc.evaluation.demo.picture import summary

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
-from appearance_loc.cli.outputs import check_outputs
-from appearance_loc.papers.embeddings.comparison import Result, compare
-from appearance_loc.papers.embeddings.samples import COMPUTED, collect_samples
-from appearance_loc.papers.embeddings.vlad import DEFAULT_MODEL
-from appearance_loc.recordings import open_recording
+from appearance_loc.papers.embeddings import COMPUTED, DEFAULT_MODEL
 from appearance_loc.settings import Settings
+
+if TYPE_CHECKING:
+    from appearance_loc.papers.embeddings.comparison import Result
 
 
 @click.command("embed")
@@ -53,7 +53,11 @@ def command(
     Each method embeds the frames of RECORDING without their positions. Its result is aligned
     linearly and correlated with them, once for each axis of motion.
     """
+    from appearance_loc.cli.outputs import check_outputs
+    from appearance_loc.papers.embeddings.comparison import compare
     from appearance_loc.papers.embeddings.plot import plot_kind, save_plot
+    from appearance_loc.papers.embeddings.samples import collect_samples
+    from appearance_loc.recordings import open_recording
 
     drive = open_recording(recording, settings.recording, need_poses=True)
     if plot:

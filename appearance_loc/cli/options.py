@@ -1,4 +1,7 @@
-"""What the commands share: flags for settings, messages, and progress bars."""
+"""What the commands share: flags for settings, messages, and progress bars.
+
+Every module of a command is imported for `--help`, so each loads libraries only when it runs.
+"""
 
 from __future__ import annotations
 
@@ -8,17 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from tqdm import tqdm
 
 from appearance_loc.errors import printable
 from appearance_loc.files import is_stdout
-from appearance_loc.parallel import Item
 from appearance_loc.settings import Settings, declared
-from appearance_loc.settings.file import read_settings_file
 from appearance_loc.settings.schema import Setting
 
 if TYPE_CHECKING:
     from appearance_loc.mapping.occupancy_file import OccupancyMap
+    from appearance_loc.parallel import Item
 
 Callback = Callable[..., Any]
 METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
@@ -56,6 +57,8 @@ def with_settings(*groups: str) -> Callable[[Callback], Callback]:
     def decorate(callback: Callback) -> Callback:
         @functools.wraps(callback)
         def command(*args: Any, config: Path | None, **options: Any) -> Any:
+            from appearance_loc.settings.file import read_settings_file
+
             flags = {each.name: options.pop(_keyword(each)) for each in declared(*groups)}
             values = read_settings_file(config) if config else {}
             values.update({name: value for name, value in flags.items() if value is not None})
@@ -96,6 +99,8 @@ def say_lines(lines: Iterable[str], *outputs: Path | None) -> None:
 
 def progress_bar(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
     """A `Progress` that draws on standard error, if that is a terminal."""
+    from tqdm import tqdm
+
     return tqdm(items, desc=label, total=total, leave=False, disable=None, dynamic_ncols=True)
 
 

@@ -54,6 +54,17 @@ def test_every_command_has_help(name):
     assert (result.exit_code, result.output[:6]) == (0, "Usage:")
 
 
+def test_help_loads_no_library_but_click():
+    script = (
+        "import sys; from appearance_loc.cli.main import main;"
+        "main(['--help'], standalone_mode=False); print(*sys.modules, file=sys.stderr)"
+    )
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    loaded = set(result.stderr.split())
+    assert {f"appearance_loc.cli.{name}" for name in COMMANDS} <= loaded
+    assert not loaded & {"numpy", "cv2", "yaml", "tqdm", "threadpoolctl"}
+
+
 def test_what_the_nodes_use_loads_no_bag_library():
     modules = ", ".join(
         f"appearance_loc.recordings.{name}"

@@ -18,13 +18,13 @@ from appearance_loc.geometry import Pose
 from appearance_loc.panorama.appearance import Appearance, ViewMask
 from appearance_loc.panorama.filters import halved, turned
 from appearance_loc.panorama.grid import STRIP
+from appearance_loc.papers.embeddings import COMPUTED, DEFAULT_MODEL
 from appearance_loc.papers.embeddings.comparison import axes_of_motion
 from appearance_loc.papers.embeddings.descriptor_file import read_descriptors
-from appearance_loc.papers.embeddings.vlad import DEFAULT_MODEL, PatchModel, vlad
+from appearance_loc.papers.embeddings.vlad import PatchModel, vlad
 from appearance_loc.parallel import Progress, silently
 from appearance_loc.settings.camera import CameraSettings
 
-COMPUTED = ("grey", "edges", "vlad")
 MIN_FRAMES = 10  # any embedding of fewer can be aligned to almost any positions
 MAX_FRAMES = 1000
 MIN_MOTION = 0.02  # metres

@@ -14,7 +14,6 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.errors import InputError
 
-DEFAULT_MODEL = "facebook/dinov2-small"
 INPUT_SIZE = (364, 112)  # 26 x 8 patches of 14 pixels, in about the strip's proportions
 CHANNEL_MEANS, CHANNEL_SIGMAS = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # as in training
 WORDS = 16
