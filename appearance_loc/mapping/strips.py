@@ -19,17 +19,13 @@ from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
+from appearance_loc.mapping.stops import PAUSE_FRAMES, Stop, stops, timed_stops
 from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
 from appearance_loc.panorama.filters import is_blank
 from appearance_loc.parallel import Progress, in_parallel
 from appearance_loc.settings.mapping import MappingSettings
 from appearance_loc.subspace import RobustPCA
 
-STOP_TURN = math.radians(15)
-STILL_DISTANCE, STILL_TURN = 0.015, math.radians(1)
-PAUSE_FRAMES, PAUSE_SECONDS = 5, 1.0  # at least
-MOST_PAUSE_FRAMES = 64
-SHORTEST_PERIOD = 0.09  # seconds
 MAX_LIGHTS = 4  # keyframes of one place
 LIGHT_AXES = 8
 FRAMES_PER_AXIS = 5
@@ -103,9 +99,10 @@ def read_strips(
     def thinned(skipped: Counter[str]) -> Iterator[Stop]:
         frames = progress(drive.drive.frames(calibration.delay), "Reading", len(drive))
         if drive.guide is Guide.IMAGES:
-            return _timed_stops(frames)
+            return timed_stops(frames)
         guided = _guided(frames, drive, calibration, skipped)
-        return stops(guided, settings.keyframe_spacing, keep_posed=drive.guide is Guide.ODOMETRY)
+        shading = partial(_shading, unwrapper, mask)
+        return stops(guided, settings.keyframe_spacing, shading, drive.guide is Guide.ODOMETRY)
 
     def unwrapped() -> Iterator[Floats]:
         for stop, strips, faults in in_parallel(unwrap, thinned(skipped)):
@@ -155,6 +152,14 @@ def _first_strip(unwrapper: Unwrapper, stop: Stop) -> Floats:
         return np.zeros(unwrapper.grid.shape)
 
 
+def _shading(unwrapper: Unwrapper, mask: ViewMask, frame: Frame, yaw: float) -> Floats | None:
+    try:
+        strip = unwrapper.unwrap(frame.image)
+    except UnreadableImageError:
+        return None
+    return None if is_blank(strip[mask.fine]) else Appearance(strip, mask).shading(yaw)
+
+
 def _guided(
     frames: Iterable[Frame], drive: GuidedDrive, calibration: Calibration, skipped: Counter[str]
 ) -> Iterator[tuple[Pose, Frame]]:
@@ -190,69 +195,6 @@ def _strips_of(
     if len(strips) >= PAUSE_FRAMES and robust:
         return stop, backgrounds_of_pause(np.array(strips), mask), faults
     return Stop(stop.pose, stop.frames[:1]), strips[:1], faults
-
-
-@dataclass(frozen=True)
-class Stop:
-    """Frames of one camera pose: a single one, or many from a pause."""
-
-    pose: Pose
-    frames: list[Frame]
-
-
-def _timed_stops(frames: Iterable[Frame]) -> Iterator[Stop]:
-    """Where nothing tells the motion: a frame every SHORTEST_PERIOD, and all with a position."""
-    last = math.nan
-    for frame in frames:
-        stamp = math.nan if frame.stamp is None else frame.stamp
-        if frame.pose or not abs(stamp - last) < SHORTEST_PERIOD:
-            last = stamp
-            yield Stop(Pose(math.nan, math.nan, math.nan), [frame])
-
-
-def stops(
-    posed: Iterable[tuple[Pose, Frame]], spacing: float, keep_posed: bool = False
-) -> Iterator[Stop]:
-    """Every pause, and a frame after each `spacing` metres or each turn."""
-    last = None
-    for run in _still_runs(posed, keep_posed):
-        if _is_pause(run):
-            yield run
-        elif (keep_posed and run.frames[0].pose) or not (
-            last and last.is_near(run.pose, spacing, STOP_TURN)
-        ):
-            yield Stop(run.pose, run.frames[:1])
-        else:
-            continue
-        last = run.pose
-
-
-def _still_runs(posed: Iterable[tuple[Pose, Frame]], keep_posed: bool) -> Iterator[Stop]:
-    """Long runs are sampled evenly, so that a night on the charger takes no memory."""
-    run, count, stride = None, 0, 1
-    for pose, frame in posed:
-        if run is None or not run.pose.is_near(pose, STILL_DISTANCE, STILL_TURN):
-            if run is not None:
-                yield run
-            run, count, stride = Stop(pose, []), 0, 1
-        if keep_posed and frame.pose and run.frames and not run.frames[0].pose:
-            run.frames.insert(0, frame)  # The first frame stands for its run.
-        elif count % stride == 0:
-            run.frames.append(frame)
-        count += 1
-        if len(run.frames) > MOST_PAUSE_FRAMES:
-            del run.frames[1::2]
-            stride *= 2
-    if run is not None:
-        yield run
-
-
-def _is_pause(run: Stop) -> bool:
-    # Without a yaw, standing still cannot be told from turning on the spot.
-    if len(run.frames) < PAUSE_FRAMES or math.isnan(run.pose.yaw):
-        return False
-    first, last = run.frames[0].stamp, run.frames[-1].stamp
-    return first is None or last is None or abs(last - first) >= PAUSE_SECONDS
 
 
 def backgrounds_of_pause(strips: Floats, mask: ViewMask) -> list[Floats]:
