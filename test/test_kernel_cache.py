@@ -9,7 +9,7 @@ from pathlib import Path
 import numba
 import pytest
 
-from appearance_loc import compiled
+from appearance_loc import compiled, kernel_cache
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 SOURCES = {
@@ -32,6 +32,12 @@ def outer(x):
     return inner(x) + 100
 """,
 }
+PREAMBLE = """
+import pathlib
+from appearance_loc import kernel_cache
+kernel_cache.INSTALLATION = pathlib.Path("installation/kernels")
+"""
+IN_CHILD, INSTALLING = "kernel_cache.compile_in_child_process()", "kernel_cache.use_widest_folder()"
 SCRIPT = "from caller import outer; print(outer(3), 'cached' * len(outer.stats.cache_hits))"
 
 
@@ -43,8 +49,13 @@ def run(tmp_path):
     (tmp_path / "tmp").mkdir()
     environment = os.environ | {"HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path / "tmp")}
     environment |= {"PYTHONPATH": str(CHECKOUT), "XDG_CACHE_HOME": "", "NUMBA_CACHE_DIR": ""}
-    command = [sys.executable, "-B", "-c", SCRIPT]
-    return lambda: subprocess.check_output(command, cwd=tmp_path, env=environment).decode().strip()
+
+    def run(first="", **variables):
+        command = [sys.executable, "-B", "-c", PREAMBLE + first + "\n" + SCRIPT]
+        output = subprocess.check_output(command, cwd=tmp_path, env=environment | variables)
+        return output.decode().strip()
+
+    return run
 
 
 @pytest.fixture
@@ -86,6 +97,43 @@ def test_with_an_unwritable_package_and_home_kernels_are_still_kept(run, tmp_pat
     assert [run(), run()] == ["117", "117 cached"]
 
 
+def test_kernels_compiled_while_installing_serve_another_user(run):
+    assert [run(), run(INSTALLING)] == ["117", "117"]  # The installer's own cache is no excuse.
+    assert run(HOME="/dev/null") == "117 cached"
+
+
+def test_a_user_who_may_not_write_to_the_installation_compiles_for_themselves(run, tmp_path):
+    (tmp_path / "installation").touch()
+
+    assert [run(INSTALLING), run()] == ["117", "117 cached"]
+
+
+def test_kernels_for_another_processor_are_used_only_where_that_is_named(run):
+    generic = {"NUMBA_CPU_NAME": "generic"}
+
+    assert [run(INSTALLING, **generic), run(**generic), run()] == ["117", "117 cached", "117"]
+
+
+def test_a_child_process_compiles_what_is_missing(run):
+    assert run(IN_CHILD) == "117 cached"
+
+
+def test_a_child_that_has_ended_is_replaced(run):
+    script = f"""{IN_CHILD}
+from callee import inner
+inner(0.5)
+child = kernel_cache.DiskCache.child._child
+child.kill(), child.wait()"""
+
+    assert run(script) == "117 cached"
+
+
+def test_what_the_child_cannot_compile_is_compiled_here(folder, monkeypatch):
+    monkeypatch.setattr(kernel_cache.DiskCache, "child", kernel_cache.CompilerProcess())
+
+    assert [comes_from_the_cache(1), comes_from_the_cache(1)] == [False, True]
+
+
 def test_with_nowhere_to_write_kernels_still_run(folder, tmp_path, monkeypatch):
     (tmp_path / "cache").touch()
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "cache"))
@@ -114,7 +162,7 @@ def test_each_signature_has_its_own_code(folder):
 
 
 def test_the_files_used_longest_ago_make_room(folder, monkeypatch):
-    monkeypatch.setattr(compiled, "MAX_CACHE_FILES", 2)
+    monkeypatch.setattr(kernel_cache, "MAX_CACHE_FILES", 2)
     for amount in (1, 2):
         adding(amount)(1)
     for file in folder.iterdir():

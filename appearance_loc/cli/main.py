@@ -22,6 +22,7 @@ COMMANDS = (
     "embed",
     "background",
     "demo",
+    "compile",
 )
 
 

@@ -12,6 +12,7 @@ from std_msgs.msg import String
 
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose
+from appearance_loc.kernel_cache import compile_in_child_process
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.map.map import Map
 from appearance_loc.mapping.map_file import load_map
@@ -36,6 +37,7 @@ READINESS_PERIOD = 0.05
 class LocalizationNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("localization")
+        compile_in_child_process()
         self._settings = declare_settings(self, "recording", "camera", "localization", "node")
         self._pipeline = Pipeline(self, self._settings)
         robot = self._pipeline.robot
