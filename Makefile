@@ -33,7 +33,9 @@ lint: .venv/linters
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
+# Where pycolmap has no wheel, the parts that need it are skipped.
 bench: .venv-ros/installed
+	-.venv-ros/bin/pip install --quiet --only-binary pycolmap "pycolmap>=4.2"
 	$(WITH_ROS) -m benchmarks.speed $(ARGS)
 
 .venv/installed: setup.py package.xml

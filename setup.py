@@ -39,7 +39,11 @@ setup(
     python_requires=">=3.10",
     # Under colcon, rosdep supplies the libraries, and apt does not know them by PyPI's names.
     install_requires=[] if "COLCON" in os.environ else LIBRARIES,
-    extras_require={"descriptors": ["torch", "transformers"], "test": ["pytest"]},
+    extras_require={
+        "colmap": ["pycolmap>=4.2"],  # only for the benchmarks
+        "descriptors": ["torch", "transformers"],
+        "test": ["pytest"],
+    },
     entry_points={
         "console_scripts": [
             f"appearance-loc = {NAME}.cli.main:main",
