@@ -15,11 +15,11 @@ from appearance_loc.localization.match import Match
 NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing about precision
 # Alignment's own covariance is up to this much too small. Errors beyond lie in the map's poses.
 MOST_INFLATION = 10.0
-USUAL_INFLATION = 4.5  # A hundred trials give a noisy percentile, so it is drawn halfway to this.
+USUAL_INFLATION = 4.0  # Trials stay on the path, so their factor is drawn halfway to this.
 WEAKNESS_POWER = 1.25  # Above one, since the pixels that still agree are pulled aside too.
 SHARED_POSE_ERROR = 1.4  # a trial shares some of those with its keyframe, and so shows too little
 # The self-test stays on the path, so it cannot measure these two standard errors.
-RANGE_ERROR = 0.006  # of the offset from the keyframe
+RANGE_ERROR = 0.007  # metres, at one metre from the keyframe; it grows with the square of that
 SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
 TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
 # Where all is far away, as outdoors, a frame from past the map's end still matches its last
@@ -29,6 +29,7 @@ BRIDGED, FEWEST_BRIDGED = 0.05, 0.25
 MISS_BOUNDS = 0.42, 0.5  # shares of the typical support, since few trials give a noisy percentile
 WELL_ABOVE = 1.8  # times the support of such misses
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
+CHI2_AT_85 = 3.794, 2.072  # the same, where a hundred trials are less noisy
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ class ErrorModel:
     def covariance(self, match: Match) -> Floats:
         """(3, 3) of the pose that parallax gave."""
         scales = np.sqrt(weakness(match.support, self.typical_support) * self.inflation)
-        ranges = (RANGE_ERROR * match.offset) ** 2
+        ranges = (RANGE_ERROR * match.offset**2) ** 2
         return match.covariance * scales * scales[:, None] + np.diag(
             self.floor + np.array([ranges, ranges, 0])
         )
@@ -126,12 +127,13 @@ def _miss_support(trials: Floats, typical: float) -> float:
 
 
 def _inflation_and_floor(errors: Floats, claimed: Floats) -> tuple[Floats, Floats]:
-    """Those that give the errors' 95th percentile."""
+    """Those that fit the errors' upper percentiles."""
     xy = errors[:, :2]
     surprise = np.sum(xy * np.linalg.solve(claimed[:, :2, :2], xy[..., None])[..., 0], axis=1)
     surprises = np.column_stack([surprise, errors[:, 2] ** 2 / claimed[:, 2, 2]])
     squares = np.column_stack([np.sum(xy**2, axis=1), errors[:, 2] ** 2])
-    needed, variance = np.percentile([surprises, squares], 95, axis=1) / (CHI2_XY, CHI2_YAW)
+    needed = np.percentile(surprises, 85, axis=0) / CHI2_AT_85
+    variance = np.percentile(squares, 95, axis=0) / (CHI2_XY, CHI2_YAW)
     inflation = needed.clip(1, MOST_INFLATION)
     floor = SHARED_POSE_ERROR * variance * np.maximum(1 - inflation / np.maximum(needed, 1), 0)
     return np.sqrt(USUAL_INFLATION * inflation)[[0, 0, 1]], floor[[0, 0, 1]]

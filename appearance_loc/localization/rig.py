@@ -12,6 +12,7 @@ from appearance_loc.geometry import Pose, lever_arm_jacobian
 from appearance_loc.localization.track import Track
 
 UNKNOWN_MAST = 0.5  # metres of standard error
+TILT_ERROR = math.radians(0.2)  # between the camera and its mast
 TURN_ERROR = math.radians(2)  # of a turn that was measured while driving
 
 
@@ -49,7 +50,8 @@ class Rig:
         )
         along = np.array([lean.real, lean.imag, 0])
         covariance = track.covariance + self.mast_variance * np.outer(along, along)
-        covariance[2, 2] += TURN_ERROR**2 * bool(self.turn)
+        flex = self.mast * TILT_ERROR
+        covariance += np.diag([flex, flex, TURN_ERROR * bool(self.turn)]) ** 2
         base = upright.compose(self.turned(mount).inverse())
         lever = lever_arm_jacobian(upright, base)
         return base, lever @ covariance @ lever.T

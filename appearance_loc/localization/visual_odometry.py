@@ -33,7 +33,7 @@ from appearance_loc.panorama.ranges import (
 from appearance_loc.panorama.synthesis import warped_ranges
 
 SPACING, OLDEST = 0.15, 2.0  # metres and seconds, after which a frame becomes the reference
-EARLIER = 5  # references that are kept; the nearest and the farthest give the latest its ranges
+NEIGHBOURS = 2  # earlier references, which give the latest one its ranges
 ASSUMED_RANGE = 3.0  # metres, until the camera has moved
 RANGE_ERROR = 0.3  # relative, of ranges that so few neighbours gave
 NOISE, BIAS = 0.05, 0.015  # standard errors of a step's length, as shares of it
@@ -75,7 +75,7 @@ class VisualOdometry:
     def __init__(self, likelihood: Likelihood, errors: ErrorModel) -> None:
         self.camera = Pose3D()
         self._likelihood, self._floor = likelihood, errors.floor
-        self._views: deque[View] = deque(maxlen=EARLIER + 1)
+        self._views: deque[View] = deque(maxlen=NEIGHBOURS + 1)
         self._reference: tuple[ReferenceView, bool] | None = None  # and whether it has the scale
         self._age, self._has_scale, self._contradicted = 0.0, False, False
         self._free_metres = 0.0  # since the wheels or the map gave the scale
@@ -102,7 +102,7 @@ class VisualOdometry:
             return Link(replace(seen, variances=variances, bias=bias), match.support, match)
         motion = expected.fused(seen)
         persists, self._contradicted = self._contradicted, motion is None
-        least = self._likelihood.look_alike if persists else self._likelihood.clear
+        least = self._likelihood.convincing if persists else self._likelihood.clear
         if motion is None and match.support < least:
             return Link(expected, match.support)
         return Link(motion or seen, match.support, match)
@@ -174,7 +174,6 @@ class VisualOdometry:
             for each in earlier
             if SHORTEST_BASELINE < camera.planar.distance_to(each.camera.planar) < LONGEST_BASELINE
         ]
-        near = near[:1] + near[1:][-1:]  # The long baseline carries the scale along.
         if fix and (not near or fix.support > self._likelihood.convincing):
             known = fix.reference.inverse_ranges
             return halved(warped_ranges(live.mask.grid, known, fix.alignment.camera)), True
