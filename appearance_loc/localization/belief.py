@@ -33,6 +33,7 @@ CHI2_POSE = 7.81  # at 95%, of x, y and yaw
 MOST_CREDIT = 9.0  # an unmapped place may be an exact copy, however long it goes on matching
 OUTSHONE = -5.5  # the most that it costs to match worse than another place does
 AS_GOOD, FAR_WORSE = 0.9, 0.65  # shares of the best support, between which that cost sets in
+WORST_TWIN = 0.4  # likewise; the right one of two twins may have had people in its keyframes
 CHANCE_OVERHEAD = 0.03
 NO_MATCH = -1.0  # for a track on the map
 HALVING_OFFSET = 1.5  # metres from its keyframe, at which the right place's support has halved
@@ -174,7 +175,8 @@ class Belief:
         # Among rivals that are followed for long, some frame favours the wrong one by chance.
         if pace := next((each.recent_support for each in self.tracks if each.match is best), 0):
             relative = max(relative, track.recent_support / pace)
-        shortfall = np.interp(relative, (FAR_WORSE, AS_GOOD), (1, 0))
+        twin = not track.vouched_for and track.support > FAR_WORSE * likelihood.look_alike
+        shortfall = np.interp(relative, (WORST_TWIN if twin else FAR_WORSE, AS_GOOD), (1, 0))
         telling = np.interp(best.support, (likelihood.chance, likelihood.look_alike), (0, 1))
         if best.support < likelihood.clear and self._share_the_scene(track.match, best):
             shortfall /= 2  # No one frame can say which part has moved.

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.geometry import Pose, Pose3D, wrap_angle
+from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
 from appearance_loc.localization.delay_filter import DelayFilter
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.rig import UNKNOWN_MAST, Rig
@@ -31,7 +31,7 @@ RELAPSE, RELAPSE_FADES = 4.0, 0.05  # the latter for each metre
 TURN_WINDOW = 4.0  # metres after a start or a knock, within which a constant turn must show
 TURN_SETTLES = 3.0  # metres over which a measured turn is averaged
 CLEAR_BEND = math.radians(8)
-DELAY_ERROR = 0.04  # seconds, standard
+DELAY_ERROR = 0.06  # seconds, standard
 SWAY_ERROR = 0.01  # metres, standard, of a step that shows the mast's length
 
 
@@ -101,18 +101,23 @@ class CrossCheck:
     def base(self, track: Track, mount: Pose) -> tuple[Pose, Floats]:
         """The base's pose at the frame's stamp, and its (3, 3) covariance."""
         pose, covariance = self.rig.base(track, mount)
-        time, delay = self._wheels.time, self.rig.delay
-        if not delay:
+        if not (delay := self.rig.delay):
             return pose, covariance
+        step, other = (self._catching_up(each, mount) for each in (delay, delay - DELAY_ERROR))
+        if step is None:
+            return pose, covariance + abs(delay) * np.eye(3)
+        gaps = np.abs(difference(step, other or Pose())) + self._drift / 4 * np.abs(step)
+        sigmas = np.array([*[math.hypot(*gaps[:2])] * 2, gaps[2]])
+        return pose.compose(step), covariance + np.diag(sigmas**2)
+
+    def _catching_up(self, delay: float, mount: Pose) -> Pose | None:
+        """The base's motion from the moment of the image to that of its stamp."""
+        time = self._wheels.time
         if delay > 0:
             step = self._wheels.trail.motion(time - delay, time)
         else:  # The wheels have not got there yet, but the camera has passed that place.
             step, mount = self._camera.motion(time, time + delay), self.rig.turned(mount)
-        if step is None:
-            return pose, covariance + abs(delay) * np.eye(3)
-        step, share = mount.compose(step).compose(mount.inverse()), DELAY_ERROR / abs(delay)
-        sigmas = (share + self._drift / 4) * np.array([*[math.hypot(step.x, step.y)] * 2, step.yaw])
-        return pose.compose(step), covariance + np.diag(sigmas**2)
+        return mount.compose(step).compose(mount.inverse()) if step else None
 
     def checked(self, estimate: Estimate) -> Estimate:
         """While the camera and the wheels disagree, nothing is ok and the likelier one leads."""

@@ -22,10 +22,11 @@ SHARED_POSE_ERROR = 1.4  # a trial shares some of those with its keyframe, and s
 RANGE_ERROR = 0.007  # metres, at one metre from the keyframe; it grows with the square of that
 SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
 TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
+TRUSTED_TURN = math.radians(10)
 # Where all is far away, as outdoors, a frame from past the map's end still matches its last
-# keyframe, and only the weak support shows the error. A map is of that kind if its trials
-# bridged a gap to within so many metres in no more than this share.
-BRIDGED, FEWEST_BRIDGED = 0.05, 0.25
+# keyframe, and only the weak support shows the error. A map is of that kind if its trials are
+# typically off by over so many metres, and most misses get over this share of their support.
+BLUNT, CLOSE_MISS = 0.01, 0.2
 MISS_BOUNDS = 0.42, 0.5  # shares of the typical support, since few trials give a noisy percentile
 WELL_ABOVE = 1.8  # times the support of such misses
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
@@ -113,16 +114,21 @@ def radius(covariance: Floats) -> float:
     return math.sqrt(CHI2_XY * position_variance(covariance))
 
 
+def is_precise(covariance: Floats) -> bool:
+    """Whether it is good enough, at 95%, for a pose that is ok."""
+    return radius(covariance) <= TRUSTED_RADIUS and CHI2_YAW * covariance[2, 2] <= TRUSTED_TURN**2
+
+
 def weakness(support: ArrayLike, typical: float) -> Floats:
     """The factor by which variances grow when less of the view agrees than usual."""
     return (typical / np.minimum(np.maximum(support, 0.01), typical)) ** WEAKNESS_POWER
 
 
 def _miss_support(trials: Floats, typical: float) -> float:
-    trials = trials[trials["gap_support"] > 0]
-    if not len(trials) or np.mean(trials["gap_error"] < BRIDGED) > FEWEST_BRIDGED:
+    missed = trials["miss_support"][trials["miss_support"] > 0]
+    blunt = np.median(np.hypot(*trials["error"][:, :2].T)) > BLUNT
+    if not (blunt and len(missed) and np.percentile(missed, 25) > CLOSE_MISS * typical):
         return 0.0
-    missed = trials["gap_support"] * (trials["gap_error"] > TRUSTED_RADIUS)
     return typical * float(np.clip(np.percentile(missed, 95) / typical, *MISS_BOUNDS))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, difference
 from appearance_loc.localization.belief import SURE, Posterior
-from appearance_loc.localization.error_model import TRUSTED_RADIUS, ErrorModel, radius
+from appearance_loc.localization.error_model import TRUSTED_RADIUS, ErrorModel, is_precise
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.track import Track
@@ -68,7 +68,7 @@ class Verdict:
         placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
         mirrored = () if turns_alike else self._mirror_image(pose)
         rivals += mirrored
-        if placed and radius(covariance) <= TRUSTED_RADIUS and not mirrored:
+        if placed and is_precise(covariance) and not mirrored:
             status, reason = Status.OK, None
         else:
             doubt = Reason.MIRRORED if mirrored else Reason.IMPRECISE

@@ -36,8 +36,7 @@ TRIAL = np.dtype(
         ("rival", "<i8"),  # the keyframe of the best match with the whole place hidden, or -1
         ("rival_support", "<f8"),
         ("impostor_support", "<f8"),  # of the best match for the frame turned upside down
-        ("gap_error", "<f8"),  # metres, of its match with a keyframe a metre away
-        ("gap_support", "<f8"),
+        ("miss_support", "<f8"),  # of a match that stays at a keyframe a metre away, or 0
     ]
 )
 

@@ -92,23 +92,20 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
         best.support,
         *((rival.reference.keyframe, rival.support) if rival else (-1, 0.0)),
         max((each.support for each in impostors), default=0.0),
-        *_across_a_gap(map, matcher.refiner, live, map.keyframes[number].camera),
+        _miss_support(map, matcher.refiner, live, map.keyframes[number].camera),
     )
 
 
-def _across_a_gap(
-    map: Map, refiner: Refiner, live: Appearance, truth: Pose3D
-) -> tuple[float, float]:
-    """The error and support with a keyframe GAP away: from the truth, or from there if better."""
+def _miss_support(map: Map, refiner: Refiner, live: Appearance, truth: Pose3D) -> float:
+    """What the frame gets at a keyframe GAP away, unless alignment finds its way from there."""
     near = map.keyframes_within(truth.planar, 2 * GAP)
     distances = np.hypot(*(map.poses[near, :2] - truth[:2]).T)
     if not (beyond := distances > GAP).any():
-        return 0.0, 0.0
+        return 0.0
     keyframe = int(near[beyond][distances[beyond].argmin()])
     x, y, _ = map.keyframes[keyframe].pose
-    matches = [refiner.aligned(live, keyframe, each) for each in (truth, truth._replace(x=x, y=y))]
-    best = max(matches, key=lambda each: each.support)
-    return truth.planar.distance_to(best.pose), best.support
+    match = refiner.aligned(live, keyframe, truth._replace(x=x, y=y))
+    return match.support if truth.planar.distance_to(match.pose) > TRUSTED_RADIUS else 0.0
 
 
 def _upside_down(live: Appearance) -> Appearance:

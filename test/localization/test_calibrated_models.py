@@ -35,18 +35,16 @@ def test_twins_and_a_few_symmetric_places_do_not_spoil_the_rest_of_the_map():
     assert not ErrorModel.from_trials(rows).floor.any()
 
 
-def test_weak_matches_are_doubted_only_where_a_gap_in_the_map_cannot_be_bridged():
+@pytest.mark.parametrize(
+    ("error", "miss", "doubted"), [(0.04, 0.3, True), (0.003, 0.3, False), (0.04, 0.1, False)]
+)
+def test_weak_matches_are_doubted_only_where_parallax_says_little(error, miss, doubted):
     rows, weak, strong = trials(), SimpleNamespace(support=0.3), SimpleNamespace(support=0.8)
-    rows["gap_support"], rows["gap_error"] = 0.3, 0.02
-    tight = CLAIMED**2 * np.eye(3)
-    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
-    rows["gap_error"][::2] = 0.9  # A search that fails is not yet a parallax that does.
-    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
-    rows["gap_error"][:-20], rows["gap_error"][-20:] = 11.0, 0.02  # Nor is a twin.
-    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) < 0.01
-    rows["gap_error"] = 0.9
-    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, weak)) > 1
-    assert radius(ErrorModel.from_trials(rows).at_least_shared(tight, strong)) < 0.01
+    rows["error"][:, :2], rows["covariance"] = (error, 0), error**2 * np.eye(3)
+    rows["miss_support"] = miss
+    model, tight = ErrorModel.from_trials(rows), CLAIMED**2 * np.eye(3)
+    assert (radius(model.at_least_shared(tight, weak)) > 1) == doubted
+    assert radius(model.at_least_shared(tight, strong)) < 0.01
 
 
 def test_other_lamps_and_an_offset_lower_the_bar_but_do_not_add_up():

@@ -74,6 +74,14 @@ def test_odometry_bridges_the_time_before_slam_starts_and_its_gaps():
     assert poses == pytest.approx(np.array([frame.pose for frame in frames]), abs=0.02)
 
 
+@pytest.mark.parametrize(("veer", "tolerance"), [(0.0, 1e-9), (0.04, 0.1)])
+def test_a_static_map_to_odom_gives_the_frame_but_not_the_drift(veer, tolerance):
+    frames = [replace(frame, odometry=frame.pose) for frame in tour_frames()[:70]]
+    static = [replace(frame, pose=frame.odometry) for frame in scenarios.with_drift(frames, veer)]
+    true = np.array([frame.pose for frame in frames])
+    assert mapped(static).poses == pytest.approx(true, abs=tolerance)
+
+
 def test_a_robot_that_never_moves_gives_no_map():
     with pytest.raises(InputError, match="never move"):
         mapped([tour_frames()[0]] * 8)

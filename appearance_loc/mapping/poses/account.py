@@ -82,6 +82,9 @@ class Account:
             " so headings agree with each other but not with the map's axes."
         )
 
+    def only_odometry(self) -> None:
+        self.notes.append("The given poses are only the odometry, so just the first one counts.")
+
     def found(self, faults: Faults) -> None:
         (metres, radians), has_yaw = faults.noise, np.isfinite(self._strips.given).all()
         noise = [f"{metres:.3f} m"] * bool(metres)

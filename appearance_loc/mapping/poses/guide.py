@@ -17,6 +17,7 @@ from appearance_loc.geometry import Pose
 # Outside poses guide a drive if it has so many, at most so many frames apart. Fewer or rarer ones
 # are known positions.
 FEWEST_POSES, LONGEST_GAP = 5, 5
+STATIC = 0.005, 0.0005  # metres and radians
 SHORTEST_SPAN = 0.5  # metres between two known positions that give the scale
 
 
@@ -48,25 +49,28 @@ class GuidedDrive:
     Attributes:
         anchored: Whether outside poses or known positions put it into a given frame.
         odometry_frame: In that frame, at the first image that has both a pose and odometry.
+        uncorrected: Whether it never moves, as with a static map->odom.
     """
 
     drive: Drive
     guide: Guide
     anchored: bool
     odometry_frame: Pose | None = None
+    uncorrected: bool = False
 
     @classmethod
     def of(cls, drive: Drive, joins_a_map: bool = False) -> GuidedDrive:
         """Raises InputError if nothing gives the drive's scale."""
-        numbers, places, with_odometry, odometry_frame = [], [], 0, None
+        numbers, places, with_odometry, frames = [], [], 0, []
         for number, frame in enumerate(drive.frames()):
             with_odometry += frame.odometry is not None
             if frame.pose is not None:
                 numbers.append(number)
                 places.append(frame.pose[:2])
-                odometry_frame = odometry_frame or _odometry_frame(frame)
+                frames += filter(None, [_odometry_frame(frame)])
         if not are_sparse(np.array(numbers), len(drive)):
-            return cls(drive, Guide.POSES, True, odometry_frame)
+            static = bool(frames) and all(frames[0].is_near(each, *STATIC) for each in frames)
+            return cls(drive, Guide.POSES, True, next(iter(frames), None), static)
         anchored = bool(places) and np.hypot(*np.ptp(places, axis=0)) >= SHORTEST_SPAN
         if with_odometry > len(numbers):
             return cls(drive, Guide.ODOMETRY, bool(anchored))

@@ -28,6 +28,7 @@ from appearance_loc.parallel import Progress
 
 MOST_OUTSIDE_DRIFT = 2.5  # metres
 SAME_TURN, SAME_SCALE = math.radians(5), 2.0  # of the steps of the odometry and of noisy poses
+OWN_DRIFT = 0.005  # of the images with exact odometry, for each metre
 KNOWN_TO = 0.25  # metres that a known position may be off, besides the drift
 
 
@@ -84,15 +85,17 @@ def _own_path(
     graph = DriveGraph(guess, _usable_odometry(given, strips, posed, account))
     graph.measure_motion(survey)
 
-    most_drift = MOST_OUTSIDE_DRIFT if posed else math.inf
+    most_drift = MOST_OUTSIDE_DRIFT if posed and not drive.uncorrected else math.inf
     finder = LoopFinder(
         survey, calibration, graph.cameras, graph.levels, graph.drift(guide.drift), most_drift
     )
     loops = finder.find(graph.close_loops)
     graph.close_loops([each for loop in loops for each in loop])
 
-    priors = None
-    if posed:
+    priors, gaps = None, np.hypot(*(graph.cameras[:, :2] - given[:, :2]).T)
+    if drive.uncorrected and gaps.max() > KNOWN_TO + OWN_DRIFT * metres_driven(given)[-1]:
+        account.only_odometry()
+    elif posed:
         closing = [each.edge for each in graph.loops]
         rounds = graph.first_round, graph.last_round
         faults = Faults.of(given, strips.posed, graph.cameras, *rounds, closing)
