@@ -20,7 +20,7 @@ WEAKNESS_POWER = 1.25  # Above one, since the pixels that still agree are pulled
 SHARED_POSE_ERROR = 1.4  # a trial shares some of those with its keyframe, and so shows too little
 # The self-test stays on the path, so it cannot measure these two standard errors.
 RANGE_ERROR = 0.007  # metres, at one metre from the keyframe; it grows with the square of that
-SIDEWAYS_ERROR = 0.1  # metres, of an interpolated position
+SIDEWAYS_ERROR = 0.1  # metres, where parallax does not measure it
 TRUSTED_RADIUS = 0.5  # metres; an ok pose's 95% ellipse fits within it
 TRUSTED_TURN = math.radians(10)
 # Where all is far away, as outdoors, a frame from past the map's end still matches its last
@@ -62,12 +62,16 @@ class ErrorModel:
         refined = np.sum(trials["error"][:, :2] ** 2, axis=1)
         interpolated = np.sum(trials["interpolation_error"] ** 2, axis=1)
         claimed = trials["covariance"] * weakness(trials["support"], typical)[:, None, None]
+        inflation, floor = _inflation_and_floor(trials["error"], claimed)
+        if miss_support := _miss_support(trials, typical):
+            floor[:2] += SIDEWAYS_ERROR**2
         return cls(
             typical,
-            *_inflation_and_floor(trials["error"], claimed),
+            inflation,
+            floor,
             interpolation=np.percentile(interpolated, 95) / CHI2_XY + SIDEWAYS_ERROR**2,
             parallax_helps=bool(np.median(refined) <= np.median(interpolated)),
-            miss_support=_miss_support(trials, typical),
+            miss_support=miss_support,
         )
 
     def covariance(self, match: Match) -> Floats:

@@ -48,7 +48,7 @@ class DriveRecord(NamedTuple):
         name: Unique in its map.
         date: When it was driven or, if its stamps do not tell, when it was added.
         notes: What mapping found, as lines for the user.
-        pose_error: Metres, standard, by which its poses may be off against the earlier drives'.
+        pose_error: Metres, standard, by which its poses may be off in the frame that it was given.
     """
 
     name: str

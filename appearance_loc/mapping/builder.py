@@ -85,10 +85,9 @@ def _with_drive(
     _require_room(len(map.keyframes) + len(refresh.added) - len(refresh.removed))
 
     summary = [refresh.summary] if localizer else []
-    own_error, error = (strips.pose_error, 0.0) if strips.tied else (0.0, strips.pose_error)
-    notes = (*strips.notes, *summary)
-    record = DriveRecord(_unique(drive.name, map), _date(strips), notes, own_error)
-    longer = replace(map, drives=(*map.drives, record), pose_error=max(map.pose_error, error))
+    notes, error = (*strips.notes, *summary), max(map.pose_error, strips.span_error)
+    record = DriveRecord(_unique(drive.name, map), _date(strips), notes, strips.pose_error)
+    longer = replace(map, drives=(*map.drives, record), pose_error=error)
     changed = map.poses[list(refresh.outdated), :2]
     return revised(longer, refresh.removed, refresh.added, progress), record, changed
 

@@ -62,8 +62,8 @@ class Strips:
         sources: The frame that each strip came from.
         from_pause: (n,) whether a pause has already cleared the strip of people.
         finer: Reads them again at twice the resolution, if the camera has that.
-        pose_error: Metres, standard, that settling may have left: across the drive or, if it is
-            `tied` to a map, against that.
+        span_error, pose_error: Metres, standard, that settling may have left: from end to end, and
+            against the map or the outside poses that the drive was fitted to.
     """
 
     pixels: Bytes
@@ -73,8 +73,8 @@ class Strips:
     from_pause: Sequence[bool]
     notes: Sequence[str]
     finer: Callable[[], tuple[Bytes, ViewMask] | None]
+    span_error: float = 0.0
     pose_error: float = 0.0
-    tied: bool = False
 
     @property
     def posed(self) -> Mask:

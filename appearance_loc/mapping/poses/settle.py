@@ -54,8 +54,8 @@ def settle_poses(
     if localizer:
         path = Joining(localizer, survey, strips, drive, account).joined(path, refuse)
 
-    cameras, graph, tied, error = path.cameras, path.graph, len(path.ties) > 0, 0.0
-    posed = drive.guide is Guide.POSES
+    cameras, graph, stretch, error = path.cameras, path.graph, 0.0, 0.0
+    posed, tied = drive.guide is Guide.POSES, len(path.ties) > 0
     if graph and not posed and (loose := graph.first_loose_strip(path.ties.strips)) is not None:
         account.broken_off(loose)
     if graph and not path.exact:
@@ -64,9 +64,10 @@ def settle_poses(
         graph.measure_motion(Survey(*finer, progress) if finer else survey)
         cameras, extent = graph.cameras, None if tied else graph.span()
         account.settled(cameras, path.loops, extent)
-        error = extent[1] if extent else graph.position_error()
+        stretch = extent[1] if extent else 0.0
+        error = graph.position_error() if tied or posed else 0.0
     cameras, notes = path.ties.levelled(cameras), [*strips.notes, *account.notes]
-    return replace(strips, poses=cameras, pose_error=error, tied=tied, notes=notes)
+    return replace(strips, poses=cameras, span_error=stretch, pose_error=error, notes=notes)
 
 
 def _own_path(
