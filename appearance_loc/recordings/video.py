@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
 
-from appearance_loc.arrays import Floats
+from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.errors import InputError
-from appearance_loc.frames import ArrayImage, Frame
+from appearance_loc.frames import ALL_ROWS, ArrayImage, Frame
 from appearance_loc.recordings.limits import check_frame_count, check_image_size
 from appearance_loc.recordings.stamps import rounded
 
@@ -28,43 +30,89 @@ class VideoDrive:
     def __init__(self, path: Path) -> None:
         self.name = str(path)
         self._path = path
-        times = []
-        with self._opened() as video:
-            width, height = (
-                video.get(cv2.CAP_PROP_FRAME_WIDTH),
-                video.get(cv2.CAP_PROP_FRAME_HEIGHT),
-            )
-            check_image_size(int(width), int(height))
-            check_frame_count(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), path)
-            while video.grab():  # The header's count is only an estimate.
-                times.append(video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
-                check_frame_count(len(times), path)
-            rate = video.get(cv2.CAP_PROP_FPS)
+        video, times = _opened(path), []
+        width, height = video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT)
+        check_image_size(int(width), int(height))
+        check_frame_count(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), path)
+        while video.grab():  # The header's count is only an estimate.
+            times.append(video.get(cv2.CAP_PROP_POS_MSEC) / 1000)
+            check_frame_count(len(times), path)
         if not times:
             raise InputError(f"{path} is no video that OpenCV can read")
         self._count = len(times)
-        self._stamps = _stamps(np.array(times), rate)
+        self._stamps = _stamps(np.array(times), video.get(cv2.CAP_PROP_FPS))
 
     def __len__(self) -> int:
         return self._count
 
     def frames(self, delay: float = 0.0) -> Iterator[Frame]:
-        with self._opened() as video:
-            for number in range(self._count):
-                decoded, pixels = video.read()
-                if not decoded:
-                    raise InputError(f"{self.name} cannot be read past frame {number}")
-                stamp = rounded(self._stamps[number] - delay) if self._stamps else None
-                yield Frame(ArrayImage(pixels), str(number), stamp)
+        reader = _Reader(self._path)
+        for number in range(self._count):
+            stamp = rounded(self._stamps[number] - delay) if self._stamps else None
+            yield Frame(reader.image(number), str(number), stamp)
 
-    @contextmanager
-    def _opened(self) -> Iterator[cv2.VideoCapture]:
-        # An absolute path cannot be mistaken for a URL or a pipeline.
-        video = cv2.VideoCapture(str(self._path.resolve()))
-        try:
-            yield video
-        finally:
-            video.release()
+
+class _Reader:
+    """One pass over a video, which decodes only as far as somebody looks.
+
+    A video cannot go back cheaply. So each image that is still held gets its pixels in passing,
+    and the others are never converted to colour.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._video, self._position = path, _opened(path), 0
+        self._held: WeakValueDictionary[int, _VideoImage] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def image(self, number: int) -> _VideoImage:
+        image = self._held[number] = _VideoImage(self, number)
+        return image
+
+    def decode_through(self, number: int) -> None:
+        with self._lock:
+            while self._position <= number and self._video.grab():
+                if image := self._held.get(self._position):
+                    decoded, pixels = self._video.retrieve()
+                    image.decoded = ArrayImage(pixels) if decoded else None
+                self._position += 1
+
+    def failure(self, number: int) -> InputError:
+        return InputError(f"{self._path} cannot be read past frame {number}")
+
+
+@dataclass(eq=False)
+class _VideoImage:
+    """An `Image` that its reader fills in."""
+
+    reader: _Reader
+    number: int
+    decoded: ArrayImage | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._picture().size
+
+    def grey(self, shrink: int = 1, rows: slice = ALL_ROWS) -> Bytes:
+        return self._picture().grey(shrink, rows)
+
+    def colour(self) -> Bytes:
+        return self._picture().colour()
+
+    def __reduce__(self) -> tuple[type[ArrayImage], tuple[Bytes]]:
+        """A copy takes the pixels, since the reader cannot be copied."""
+        return ArrayImage, (self.colour(),)
+
+    def _picture(self) -> ArrayImage:
+        if self.decoded is None:
+            self.reader.decode_through(self.number)
+        if self.decoded is None:
+            raise self.reader.failure(self.number)
+        return self.decoded
+
+
+def _opened(path: Path) -> cv2.VideoCapture:
+    """It closes with its last reference. An absolute path cannot be taken for a URL or pipeline."""
+    return cv2.VideoCapture(str(path.resolve()))
 
 
 def _stamps(times: Floats, rate: float) -> list[float]:
