@@ -88,17 +88,17 @@ class KeptMaps:
             save_map(map_of(f"{building}/tour"), file)
         return load_map(file)
 
-    def colmap(self, building):
+    def colmap(self, building, own_matcher=False):
         """A localizer among the points of its tour, triangulated at the true poses."""
         require_colmap()
-        from benchmarks.baselines.colmap import ColmapLocalizer
+        from benchmarks.baselines.colmap import ColmapLocalizer, WithOwnMatcher
 
         if not (file := self.folder / f"{building}-colmap.npz").exists():
             project = colmap_project(building)
             project.extract()
             project.match()
             self.keep_colmap(building, project)
-        return ColmapLocalizer(*np.load(file).values())
+        return (WithOwnMatcher if own_matcher else ColmapLocalizer)(*np.load(file).values())
 
     def keep_colmap(self, building, project):
         np.savez(self.folder / f"{building}-colmap.npz", *project.triangulated())

@@ -80,11 +80,14 @@ def worst(check, maps):
 def single(check, maps):
     """A frame with no prior in the hospital, against COLMAP."""
     colmap, localizer = maps.colmap("hospital"), warm_localizer(maps.ours("hospital"))
+    as_it_comes = maps.colmap("hospital", own_matcher=True)
     for run, least in TIMES_FASTER_THAN_COLMAP.items():
         both = placings(localizer, colmap, sample(f"hospital/{run}", SINGLE_FRAMES))
         ours, theirs = (each.milliseconds.mean() for each in both)
         name = f"{run}, {ours:.1f} ms against COLMAP's {theirs:.0f}: times faster"
         check(name, theirs / ours, least=least)
+        slow = placings(localizer, as_it_comes, sample(f"hospital/{run}", 3))[1].milliseconds.mean()
+        report(f"with its own matcher, {slow:.0f} ms on 3 frames: times faster", slow / ours)
 
 
 def scale(check, maps):
@@ -148,4 +151,4 @@ def _share_right(frames, locate):
 
 
 def report(name, value):
-    print(f"         {name}: {value:.4g} (no target: decoding bounds it)")
+    print(f"         {name}: {value:.4g} (no target)")
