@@ -58,15 +58,16 @@ class MapMarkers:
 
     def show(self, map: Map | None) -> None:
         """Replace what is drawn."""
-        self._undrawn_keyframes: deque[Sequence[float]] = deque(map.poses if map else ())
-        self._undrawn_viewpoints: deque[Sequence[float]] = deque(map.viewpoints if map else ())
+        self._undrawn_keyframes: deque[Floats] = _batches(map.poses) if map else deque()
+        self._undrawn_viewpoints: deque[Floats] = _batches(map.viewpoints) if map else deque()
         self._keyframes: list[Point] = []
         self._cells: dict[tuple[int, int], Point] = {}
 
     def add(self, position: Sequence[float]) -> None:
         """A recorded frame. How far it reaches to the sides is known only once the map is built."""
-        self._undrawn_keyframes.append(position)
-        self._undrawn_viewpoints.append(position)
+        batch = np.array([position[:2]])
+        self._undrawn_keyframes.append(batch)
+        self._undrawn_viewpoints.append(batch)
 
     def _note_jump(self, _: Any) -> None:
         self._jumped_back = True
@@ -107,10 +108,19 @@ class MapMarkers:
         return marker
 
 
-def _next_batch(positions: deque[Sequence[float]]) -> Floats:
-    """(n, 2) x and y, taken out of `positions`."""
-    count = min(len(positions), POSITIONS_PER_TICK)
-    return np.array([positions.popleft()[:2] for _ in range(count)]).reshape(-1, 2)
+def _batches(positions: Floats) -> deque[Floats]:
+    """(n, 2) views of the array. An object for each position would take 15 MB in a large map."""
+    starts = range(0, len(positions), POSITIONS_PER_TICK)
+    return deque(positions[start : start + POSITIONS_PER_TICK, :2] for start in starts)
+
+
+def _next_batch(batches: deque[Floats]) -> Floats:
+    """(n, 2) x and y for one tick, taken out of `batches`."""
+    taken, count = [np.zeros((0, 2))], 0
+    while batches and count < POSITIONS_PER_TICK:
+        taken.append(batches.popleft())
+        count += len(taken[-1])
+    return np.vstack(taken)
 
 
 def _covered_cells(viewpoints: Floats) -> list[list[int]]:
