@@ -142,7 +142,7 @@ def print_localization(maps, count):
 
 @click.command(help=__doc__)
 @click.option("--only", type=click.Choice(["mapping", "localization"]))
-@click.option("--frames", default=50, show_default=True, help="Of each drive, evenly spread.")
+@click.option("--frames", default=40, show_default=True, help="Of each drive, evenly spread.")
 @click.option("--folder", type=Path, default=FOLDER, help="Keeps both sides' maps, for --only.")
 @threadpool_limits.wrap(1)
 def main(only, frames, folder):
