@@ -17,11 +17,11 @@ from benchmarks.colmap import mappings
 from benchmarks.datasets import DEFAULTS
 from benchmarks.kept_maps import as_jpeg, require_colmap
 from benchmarks.robust_pca_speed import robust_pca_times
-from benchmarks.scenarios import Clip, without_odometry
+from benchmarks.scenarios import Clip
 from benchmarks.timing import APPEARANCE_LOC, command_seconds, timed
 
 ADDED_FRAMES = 200
-DRIVEN_FRAMES, PARKED_SECONDS, PARKED_PICTURES = 60, 300, 97
+DRIVEN_FRAMES, PARKED_SECONDS, PARKED_PICTURES = 60, 1800, 97
 NUDGE, NUDGE_PERIOD = 0.02, 2.0  # metres, seconds
 QUICKEST_MAPPER = "global"
 
@@ -77,15 +77,11 @@ def odometry(check, maps):
 
 
 def parked(check, maps):
-    """A short drive, and then five minutes among people with a pose that wanders."""
-    steady = parked_drive()
-    build_map([Clip(steady[: DRIVEN_FRAMES + 10])], DEFAULTS)  # Loads the kernels.
-    for name, frames in {"with": steady, "without": without_odometry(steady)}.items():
-        still, wandering = (
-            timed(build_map, [Clip(each)], DEFAULTS)[0] for each in (frames, nudged(frames))
-        )
-        name = f"nudged over steady, {name} odometry, {wandering:.1f} and {still:.1f} s"
-        check(name, wandering / still, most=2)
+    """A short drive, and then half an hour among people, with a steady and a nudged pose."""
+    frames = parked_drive()
+    build_map([Clip(frames[: DRIVEN_FRAMES + 10])], DEFAULTS)  # Loads the kernels.
+    steady, shaky = (timed(build_map, [Clip(f)], DEFAULTS)[0] for f in (frames, nudged(frames)))
+    check(f"nudged over steady, {shaky:.1f} and {steady:.1f} s", shaky / steady, most=2)
 
 
 def parked_drive():
@@ -102,14 +98,13 @@ def parked_drive():
 
 
 def nudged(frames):
-    """The parked pose takes a random walk."""
-    random, result = np.random.default_rng(0), list(frames[:DRIVEN_FRAMES])
-    pose, due = result[-1].pose, result[-1].stamp + NUDGE_PERIOD
+    """The parked pose steps aside in a random direction, and then back."""
+    last, result = frames[DRIVEN_FRAMES - 1], list(frames[:DRIVEN_FRAMES])
+    directions = np.random.default_rng(0).uniform(0, math.tau, len(frames))
     for frame in frames[DRIVEN_FRAMES:]:
-        if frame.stamp >= due:
-            towards, due = random.uniform(0, math.tau), due + NUDGE_PERIOD
-            pose = pose.compose(Pose(NUDGE * math.cos(towards), NUDGE * math.sin(towards)))
-        result.append(replace(frame, pose=pose, image=replace(frame.image)))
+        number = int((frame.stamp - last.stamp) / NUDGE_PERIOD)
+        aside = NUDGE * (number % 2) * np.exp(1j * directions[number])
+        result.append(replace(frame, pose=last.pose.compose(Pose(aside.real, aside.imag))))
     return result
 
 

@@ -47,21 +47,30 @@ def stops(
 ) -> Iterator[Stop]:
     """A frame after each `spacing` metres or each turn, and each pause that shows something new.
 
-    A place is mapped only once for each light. So of the pauses between two moves, one is left out
-    if earlier ones saw its place in its light. `shading` gives a frame's, at a heading.
+    A localizer's nudges cut one pause into many, and a place is mapped only once for each light. So
+    a pause counts only if those since the last move have not seen its place in its light.
+    `shading` gives a frame's, at a heading.
     """
     last: Pose | None = None
     seen: list[tuple[Pose, Floats]] = []
-    for run in _joined_pauses(_still_runs(posed, keep_posed), spacing):
+
+    def has_moved(pose: Pose, metres: float) -> bool:
+        return not (last and last.is_near(pose, metres, STOP_TURN))
+
+    for run in _still_runs(posed, keep_posed):
         wanted = keep_posed and run.frames[0].pose
-        if run.is_pause:
+        if _is_pause(run):
             known = [light for pose, light in seen if pose.is_near(run.pose, spacing, STOP_TURN)]
             lights = [shading(each, run.pose.yaw) for each in run.frames[::-FRAMES_PER_LIGHT_CHECK]]
             new = [each for each in lights if each is not None and _is_other_light(each, known)]
             seen += [(run.pose, each) for each in new]
             if new or wanted or not known:
-                yield Stop(run.pose, run.frames)
-        elif wanted or not (last and last.is_near(run.pose, spacing, STOP_TURN)):
+                yield run
+            elif has_moved(run.pose, spacing / 2):  # Or the nudges would add up to a jump.
+                yield Stop(run.pose, run.frames[:1])
+            else:
+                continue
+        elif wanted or has_moved(run.pose, spacing):
             seen.clear()
             yield Stop(run.pose, run.frames[:1])
         else:
@@ -73,66 +82,29 @@ def _is_other_light(shading: Floats, known: list[Floats]) -> bool:
     return not known or change_of_light(np.array(known), shading).min() > OTHER_LIGHT
 
 
-class _Run:
-    """Frames of a standing camera, sampled evenly so that a night on the charger takes no memory.
-
-    With `keep_posed`, a frame that has a pose goes first, where it stands for its run.
-    """
-
-    def __init__(self, pose: Pose, keep_posed: bool) -> None:
-        self.pose = pose
-        self.frames: list[Frame] = []
-        self._keep_posed, self._count, self._stride = keep_posed, 0, 1
-
-    def add(self, frame: Frame) -> None:
-        if self._keep_posed and frame.pose and self.frames and not self.frames[0].pose:
-            self.frames.insert(0, frame)
-        elif self._count % self._stride == 0:
-            self.frames.append(frame)
-        self._count += 1
-        if len(self.frames) > MOST_PAUSE_FRAMES:
-            del self.frames[1::2]
-            self._stride *= 2
-
-    @property
-    def is_pause(self) -> bool:
-        # Without a yaw, standing still cannot be told from turning on the spot.
-        if len(self.frames) < PAUSE_FRAMES or math.isnan(self.pose.yaw):
-            return False
-        first, last = self.frames[0].stamp, self.frames[-1].stamp
-        return first is None or last is None or abs(last - first) >= PAUSE_SECONDS
-
-
-def _still_runs(posed: Iterable[tuple[Pose, Frame]], keep_posed: bool) -> Iterator[_Run]:
-    run = None
+def _still_runs(posed: Iterable[tuple[Pose, Frame]], keep_posed: bool) -> Iterator[Stop]:
+    """Long runs are sampled evenly, so that a night on the charger takes no memory."""
+    run, count, stride = None, 0, 1
     for pose, frame in posed:
         if run is None or not run.pose.is_near(pose, STILL_DISTANCE, STILL_TURN):
             if run is not None:
                 yield run
-            run = _Run(pose, keep_posed)
-        run.add(frame)
+            run, count, stride = Stop(pose, []), 0, 1
+        if keep_posed and frame.pose and run.frames and not run.frames[0].pose:
+            run.frames.insert(0, frame)  # The first frame stands for its run.
+        elif count % stride == 0:
+            run.frames.append(frame)
+        count += 1
+        if len(run.frames) > MOST_PAUSE_FRAMES:
+            del run.frames[1::2]
+            stride *= 2
     if run is not None:
         yield run
 
 
-def _joined_pauses(runs: Iterable[_Run], spacing: float) -> Iterator[_Run]:
-    """A pause goes on when a localizer nudges the pose while the wheels stand."""
-    held: _Run | None = None
-    latest = Pose()
-    for run in runs:
-        nudged = run.is_pause and latest.is_near(run.pose, spacing, STOP_TURN)
-        if held and nudged and held.is_pause and _wheels_stood(held.frames[0], run.frames[0]):
-            for frame in run.frames:
-                held.add(frame)
-        else:
-            if held:
-                yield held
-            held = run
-        latest = run.pose
-    if held:
-        yield held
-
-
-def _wheels_stood(first: Frame, second: Frame) -> bool:
-    before, after = first.odometry, second.odometry
-    return bool(before and after and before.is_near(after, STILL_DISTANCE, STILL_TURN))
+def _is_pause(run: Stop) -> bool:
+    # Without a yaw, standing still cannot be told from turning on the spot.
+    if len(run.frames) < PAUSE_FRAMES or math.isnan(run.pose.yaw):
+        return False
+    first, last = run.frames[0].stamp, run.frames[-1].stamp
+    return first is None or last is None or abs(last - first) >= PAUSE_SECONDS
