@@ -142,13 +142,16 @@ class _Parameters:
         return np.hstack([getattr(self.camera.projection, name) for name in self.priors])
 
     def camera_at(self, values: Floats) -> Camera:
-        ends = np.cumsum([len(prior) for prior in self.priors.values()])
-        parts = dict(zip(self.priors, np.split(values, ends[:-1]), strict=True))
-        fields: dict[str, Any] = {
-            name: tuple(part.tolist()) if len(part) > 1 else float(part[0])
-            for name, part in parts.items()
-        }
+        fields = split_fields(values, self.priors)
         return replace(self.camera, projection=replace(self.camera.projection, **fields))
+
+
+def split_fields(values: Floats, priors: dict[str, Floats]) -> dict[str, Any]:
+    """One vector as named fields, each a number or a tuple as long as its prior."""
+    ends = np.cumsum([len(prior) for prior in priors.values()])
+    parts = (each.tolist() for each in np.split(values, ends[:-1]))
+    fields = (tuple(part) if len(part) > 1 else part[0] for part in parts)
+    return dict(zip(priors, fields, strict=True))
 
 
 def _bundle_adjust(camera: Camera, matches: Matches, priors: dict[str, Floats]) -> Camera:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -65,27 +66,27 @@ class Stretch:
         ages = times[-1] - times[kept]
         return cls(seen[kept], seen_turns[kept], told[kept], told_turns[kept], ages, drift, noise)
 
-    @property
+    @cached_property
     def driven(self) -> float:
         return float(np.abs(self.seen).max())
 
-    @property
+    @cached_property
     def knocked(self) -> bool:
         """Whether the camera turned between two frames, and the wheels did not."""
         seen, told = np.diff(self.seen_turns), np.diff(self.told_turns)
         return bool(np.any(np.abs(seen - told) > TURN_SLACK + self.noise + np.abs(told)))
 
-    @property
+    @cached_property
     def gap(self) -> float:
         """Metres by which the two differ in length, at most."""
         return float(np.abs(np.abs(self.seen) - np.abs(self.told)).max())
 
-    @property
+    @cached_property
     def mount_turn(self) -> float:
         """The turn of the camera on its mount that would bring the two in line."""
         return float(np.angle(np.vdot(self.seen, self.told)))
 
-    @property
+    @cached_property
     def at_rest(self) -> bool:
         moved = np.maximum(np.abs(self.seen), np.abs(self.told)) > STILL
         moved |= np.maximum(np.abs(self.seen_turns), np.abs(self.told_turns)) > STILL_TURN
@@ -93,25 +94,30 @@ class Stretch:
 
     def fault(self, mount_turn: float) -> Reason | None:
         """What is wrong, for a camera that is known to be turned by `mount_turn`."""
-        seen, told = np.abs(self.seen), np.abs(self.told)
-        too_far = np.abs(seen - told) > LENGTH_SLACK + 2 * self.drift * told + self._slack
-        still = seen < STILL + STILL_SHARE * told
-        still &= np.abs(self.seen_turns) < STILL_TURN + STILL_SHARE * np.abs(self.told_turns)
-        if np.any((too_far | self._turned) & still):
-            return Reason.FROZEN
-        if too_far.any():
-            return Reason.SLIPPING
+        if self._stall:
+            return self._stall
         turned_more = self._turned & (np.abs(self.seen_turns) > np.abs(self.told_turns))
         if np.any(self._aside(mount_turn) | turned_more):
             return Reason.TURNED
         # Wheels that skid overstate a turn, but the camera still travels the way that it faces.
         return Reason.SLIPPING if self._turned.any() else None
 
-    @property
+    @cached_property
+    def _stall(self) -> Reason | None:
+        """A fault that no turn of the camera explains."""
+        seen, told = np.abs(self.seen), np.abs(self.told)
+        too_far = np.abs(seen - told) > LENGTH_SLACK + 2 * self.drift * told + self._slack
+        still = seen < STILL + STILL_SHARE * told
+        still &= np.abs(self.seen_turns) < STILL_TURN + STILL_SHARE * np.abs(self.told_turns)
+        if np.any((too_far | self._turned) & still):
+            return Reason.FROZEN
+        return Reason.SLIPPING if too_far.any() else None
+
+    @cached_property
     def _slack(self) -> Floats:
         return self.noise + LEVER_SLACK * np.abs(self.told_turns)
 
-    @property
+    @cached_property
     def _turned(self) -> Mask:
         drifting = (
             np.minimum(np.abs(self.told_turns), LONGEST_DRIFTING_TURN) + np.abs(self.told) / 4

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.geometry import Pose
 from appearance_loc.map.keyframe import Keyframe
@@ -150,6 +150,10 @@ class Map:
         """Those within SAME_LANE, nearest first."""
         near = self.keyframes_within(pose, SAME_LANE)
         return near[np.argsort(np.hypot(*(self.poses[near, :2] - pose[:2]).T), kind="stable")]
+
+    def in_its_lanes(self, positions: Floats) -> Mask:
+        """(n,) whether each of the (n, 2) positions has keyframes beside it."""
+        return self._keyframe_tree.query(positions)[0] < SAME_LANE
 
     def first_of_each_drive(self, keyframes: Integers) -> Integers:
         return keyframes[np.unique(self.drive_of[keyframes], return_index=True)[1]]

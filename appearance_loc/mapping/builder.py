@@ -13,7 +13,6 @@ from appearance_loc.arrays import Floats
 from appearance_loc.calibration.calibrate import calibrate
 from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
-from appearance_loc.geometry import Pose
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.map.map import MOST_KEYFRAMES, DriveRecord, Map
 from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes
@@ -70,9 +69,7 @@ def _with_drive(
     strips = read_strips(drive, calibration, mask, settings, progress)
     strips = settle_poses(strips, drive, calibration, mask, refuse, progress, localizer)
 
-    revisited = np.array(
-        [bool(len(map.keyframes_beside(Pose(*each[:3])))) for each in strips.poses]
-    )
+    revisited = map.in_its_lanes(strips.poses[:, :2])
     chosen = choose_keyframes(strips, mask, settings.keyframe_spacing, revisited)
     _require_room(len(map.keyframes) + int(np.sum(~revisited[chosen])))
     first_id = max((keyframe.source.id + 1 for keyframe in map.keyframes), default=0)
@@ -94,10 +91,8 @@ def _with_drive(
 
 def _with_settings(map: Map, settings: MappingSettings, progress: Progress) -> Map:
     """Its eigenspaces are learnt again if they would differ."""
-    if (settings.axes, settings.robust_learning) == (
-        map.settings.axes,
-        map.settings.robust_learning,
-    ):
+    old = map.settings
+    if settings.axes == old.axes and settings.robust_learning == old.robust_learning:
         return replace(map, settings=settings)
     regions = learn_regions(map.keyframes, map.mask, settings, progress)
     return replace(map, settings=settings, regions=regions)

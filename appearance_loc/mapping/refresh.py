@@ -179,11 +179,13 @@ def _scores(
     map, refiner = localizer.map, localizer.matcher.refiner
     live, camera = Appearance(strips.pixels[strip], map.mask), Pose3D(*strips.poses[strip].tolist())
     scores = {}
-    for keyframe in map.first_of_each_drive(old).tolist() if own else []:
-        match = refiner.aligned(live, keyframe, camera)
+    distances = np.array([camera.planar.distance_to(each.pose) for each in own])
+    for keyframe in map.first_of_each_drive(old).tolist():
         baseline = max(camera.planar.distance_to(map.keyframes[keyframe].pose), SHORTEST_BASELINE)
-        rival = min(own, key=lambda each: abs(camera.planar.distance_to(each.pose) - baseline))
-        reference = ReferenceView.of(rival, map.mask)
+        if distances.max(initial=0) < baseline:  # A view from nearer by would win unfairly.
+            continue
+        match = refiner.aligned(live, keyframe, camera)
+        reference = ReferenceView.of(own[np.abs(distances - baseline).argmin()], map.mask)
         own_support = Match(live, reference, reference.align(live, camera), camera[:2]).support
         support = match.support if camera.planar.distance_to(match.pose) < SLID else 0.0
         misleads = support < STILL_GOOD * own_support and _misleads(localizer, match, camera)
@@ -198,12 +200,10 @@ def _pooled(scores: Sequence[dict[int, Score]], drive: int) -> Score:
 def _misleads(localizer: Localizer, match: Match, truth: Pose3D) -> bool:
     reference, refiner = match.reference, localizer.matcher.refiner
     found = reference.search(match.live, truth, SAME_LANE)
-    best = max(
-        match, refiner.aligned(match.live, reference.keyframe, found), key=lambda m: m.support
-    )
-    return best.support > localizer.likelihood.look_alike and (
-        truth.planar.distance_to(best.pose) > SLID
-    )
+    other = refiner.aligned(match.live, reference.keyframe, found)
+    best = other if other.support > match.support else match
+    elsewhere = truth.planar.distance_to(best.pose) > SLID
+    return elsewhere and best.support > localizer.likelihood.look_alike
 
 
 def _light(match: Match) -> float:

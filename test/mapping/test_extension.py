@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from small_world import (
+    building,
     errors,
     foreign_frames,
     mapped,
@@ -109,6 +110,12 @@ def test_a_drive_that_shows_nothing_new_changes_nothing(map, crowd):
     assert (again.keyframes, again.regions) == (map.keyframes, map.regions)
     assert "is as it was" in again.notes[-1]
     assert len(mapped(repeat_frames()[:12], base=again).drives) == 2
+
+
+def test_a_parked_robot_outdates_nothing(map):
+    beside = Pose(*map.poses[20]).compose(Pose(0, 0.7, 0))
+    parked = SimulatedDrive(building(), np.tile(beside, (30, 1)), light=(DAY, EVENING))
+    assert mapped(list(parked.frames()), base=map).keyframes[:MAPPED] == map.keyframes
 
 
 def test_another_light_is_added_and_the_old_one_stays(map):

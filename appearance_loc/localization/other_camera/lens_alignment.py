@@ -13,6 +13,7 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from appearance_loc.arrays import Bytes, Floats
+from appearance_loc.calibration.lens_fit import split_fields
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.match import Match
@@ -88,10 +89,7 @@ class _Lens:
         return np.hstack([self.camera.field(name) for name in self.priors])
 
     def camera_at(self, values: Floats) -> ScaledCamera:
-        ends = np.cumsum([len(prior) for prior in self.priors.values()])
-        parts = (each.tolist() for each in np.split(values, ends[:-1]))
-        fields = (tuple(part) if len(part) > 1 else part[0] for part in parts)
-        return self.camera.changed(**dict(zip(self.priors, fields, strict=True)))
+        return self.camera.changed(**split_fields(values, self.priors))
 
     def flow(self, values: Floats, grid: StripGrid) -> Floats:
         """(rows, columns, 2, p): radians down and across that each value moves a sample by."""

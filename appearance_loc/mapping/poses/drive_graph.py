@@ -21,7 +21,13 @@ from appearance_loc.mapping.poses.graph import (
     motions_between,
     solve,
 )
-from appearance_loc.mapping.poses.survey import Sighting, Survey, choose_references, with_attitudes
+from appearance_loc.mapping.poses.survey import (
+    SHARED,
+    Sighting,
+    Survey,
+    choose_references,
+    with_attitudes,
+)
 from appearance_loc.mapping.strips import FrameInfo
 from appearance_loc.robust_statistics import robust_sigma
 
@@ -79,17 +85,18 @@ class DriveGraph:
 
     def weigh_odometry(self) -> bool:
         """Take it to be as noisy as the images show it. Returns whether it holds the scale."""
-        if not self._odometry:
-            return False
-        first = len(self._motion) + len(self.loops)
-        misfits = self._solution.misfits[first : first + len(self._odometry), 0]
-        noise = robust_sigma(misfits / np.sqrt([each.covariance[0, 0] for each in self._odometry]))
-        if noise > 1:
-            self._odometry = [
-                e._replace(covariance=e.covariance * noise**2) for e in self._odometry
-            ]
+        seen = {each.edge[:2]: each.edge for each in self._motion}
+        pairs = [(each, seen[each[:2]]) for each in self._odometry if each[:2] in seen]
+        if not pairs:
+            return bool(self._odometry)
+        gaps, wheels, images = np.transpose(
+            [(a.motion.x - b.motion.x, a.covariance[0, 0], b.covariance[0, 0]) for a, b in pairs]
+        )
+        excess = robust_sigma(gaps / np.sqrt(wheels)) ** 2 - np.median(images / wheels) / SHARED
+        if excess > 1:
+            self._odometry = [e._replace(covariance=e.covariance * excess) for e in self._odometry]
             self._solve()
-        return bool(noise < NOISY_WHEELS)
+        return bool(excess < NOISY_WHEELS**2)
 
     def close_loops(self, loops: Sequence[Sighting]) -> Floats:
         """Returns the cameras."""
