@@ -61,16 +61,16 @@ class GuidedDrive:
     @classmethod
     def of(cls, drive: Drive, joins_a_map: bool = False) -> GuidedDrive:
         """Raises InputError if nothing gives the drive's scale."""
-        numbers, places, with_odometry, frames = [], [], 0, []
+        numbers, places, with_odometry, origins = [], [], 0, list[Pose]()
         for number, frame in enumerate(drive.frames()):
             with_odometry += frame.odometry is not None
             if frame.pose is not None:
                 numbers.append(number)
                 places.append(frame.pose[:2])
-                frames += filter(None, [_odometry_frame(frame)])
+                origins += filter(None, [_odometry_frame(frame)])
         if not are_sparse(np.array(numbers), len(drive)):
-            static = bool(frames) and all(frames[0].is_near(each, *STATIC) for each in frames)
-            return cls(drive, Guide.POSES, True, next(iter(frames), None), static)
+            static = bool(origins) and all(origins[0].is_near(each, *STATIC) for each in origins)
+            return cls(drive, Guide.POSES, True, next(iter(origins), None), static)
         anchored = bool(places) and np.hypot(*np.ptp(places, axis=0)) >= SHORTEST_SPAN
         if with_odometry > len(numbers):
             return cls(drive, Guide.ODOMETRY, bool(anchored))

@@ -178,7 +178,7 @@ def consistent(ties: Sequence[Tie], cameras: Floats, drift: Floats, posed: bool)
             chosen[:0] = stretch if fit(stretch[-1], chosen[0]) else []
         return chosen
 
-    def weight(chosen: list[Tie]) -> tuple[bool, int]:
+    def weight(chosen: Sequence[Tie]) -> tuple[bool, int]:
         as_posed = [math.dist(each.camera[:2], cameras[each.strip, :2]) < SLACK for each in chosen]
         return sum(as_posed) >= FEWEST_TIES and posed, chosen[-1].strip - chosen[0].strip
 
