@@ -13,14 +13,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import binary_propagation
 
-from appearance_loc.arrays import Floats, Integers
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose3D
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
 from appearance_loc.map.keyframe import Keyframe
-from appearance_loc.map.map import SAME_LANE
+from appearance_loc.map.map import SAME_LANE, Map
+from appearance_loc.mapping.keyframes import REVISIT_SPACING
 from appearance_loc.mapping.poses.survey import metres_driven, within
 from appearance_loc.mapping.strips import Strips
 from appearance_loc.mapping.viewpoints import free_ranges, in_sight
@@ -104,12 +106,13 @@ def compare_views(
         _scores(localizer, strips, chosen[number], _own_views(views, driven, number), old)
         for number, old in enumerate(progress(beside, "Comparing views", len(views)))
     ]
-    refresh = Refresh([], new_ground=sum(not len(each) for each in beside))
+    new_ground = _new_ground(map, views, beside)
+    refresh = Refresh([], int(new_ground.sum()))
     for number, nearest in enumerate(_shared_out(localizer, views, beside)):
         around = [scores[each] for each in within(driven, number, POOLED)]
         pooled = {drive: _pooled(around, drive) for drive in scores[number]}
         needed, outdated, surplus = _judged(pooled, localizer.likelihood.convincing)
-        if needed or not len(beside[number]):
+        if needed or new_ground[number]:
             refresh.added.append(views[number])
         refresh.outdated.update(nearest[np.isin(map.drive_of[nearest], outdated)].tolist())
         refresh.surplus.update(nearest[np.isin(map.drive_of[nearest], surplus)].tolist())
@@ -150,6 +153,17 @@ def _beside(localizer: Localizer, views: Sequence[Keyframe]) -> list[Integers]:
         return lane[near | sees | seen]
 
     return [visible(number, lane) for number, lane in enumerate(lanes)]
+
+
+def _new_ground(map: Map, views: Sequence[Keyframe], beside: Sequence[Integers]) -> Mask:
+    """(views,) those outside the map's lanes, and those on the way there from its route."""
+    gaps = np.array(
+        [
+            view.pose.distance_to(map.keyframes[near[0]].pose) if len(near) else math.inf
+            for view, near in zip(views, beside, strict=True)
+        ]
+    )
+    return binary_propagation(np.isinf(gaps), mask=gaps > REVISIT_SPACING)
 
 
 def _shared_out(

@@ -72,6 +72,7 @@ def test_new_ground_joins_the_map_whatever_the_drive_has(map, prepared, toleranc
     assert extended.settings == map.settings
     assert len(added := added_errors(extended, tour_frames())) >= 25
     assert added.max() < tolerance
+    assert np.hypot(*np.diff(extended.poses[:, :2], axis=0).T).max() < 0.6
     frames = repeat_frames()[2:50:4]
     assert errors(frames, located(extended, frames)).max() < tolerance + 0.04
 
@@ -161,8 +162,13 @@ def test_a_place_keeps_the_lights_that_differ_most():
 
 def test_another_building_is_refused_with_or_without_poses(map):
     onto_the_route = Pose(*map.poses[0]).compose(foreign_frames()[0].pose.inverse())
-    with pytest.raises(InputError, match=r"frame \d+\.jpg would lie on the mapped route"):
+    with pytest.raises(InputError, match=r"frame \d+\.jpg would lie on mapped ground"):
         mapped(moved(foreign_frames(), onto_the_route), base=map)
+    beside_it = (
+        Pose(*map.poses[15]).compose(Pose(0, 0.9)).compose(foreign_frames()[0].pose.inverse())
+    )
+    with pytest.raises(InputError, match="would lie on mapped ground"):
+        mapped(moved(foreign_frames()[:6], beside_it), base=map)
     with pytest.raises(InputError, match="cannot be placed"):
         mapped(without_poses(foreign_frames()), base=map)
 
@@ -171,7 +177,7 @@ def test_a_posed_drive_apart_from_the_map_is_added_as_it_is(map):
     frames = moved(foreign_frames()[:15], Pose(40, 0, 0))
     extended = mapped(frames, base=map)
     assert added_errors(extended, frames).max() < 1e-9
-    assert any("does not touch" in note for note in extended.notes)
+    assert any("only its poses place it" in note for note in extended.notes)
 
 
 def test_an_unmapped_twin_that_leads_into_another_room_is_refused():

@@ -59,13 +59,13 @@ class Account:
 
     def unrecognized(self, number: int, camera: Floats) -> None:
         self._contradicted(
-            f"frame {self._strips.sources[number].name} would lie on the mapped route, at"
+            f"frame {self._strips.sources[number].name} would lie on mapped ground, at"
             f" ({camera[0]:.2f}, {camera[1]:.2f}), but shows another place. If that has been"
             " rebuilt, drive through it from one unchanged part to another"
         )
 
     def apart(self) -> None:
-        self.notes.append("It does not touch the rest of the map, so only its poses place it.")
+        self.notes.append("The map recognizes no stretch of it, so only its poses place it.")
 
     def other_frame(self, metres: float, kept: bool) -> None:
         fact = f"Its poses are in another frame than the map's, about {metres:.1f} m away"

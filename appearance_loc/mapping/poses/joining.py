@@ -31,6 +31,7 @@ from appearance_loc.mapping.strips import Strips
 
 SAMPLES = 16  # strips that are searched for, in a drive whose poses lie apart from the map
 SAME_FRAME, SAME_POSES = 0.15, 0.02  # metres between outside poses and their ties
+MOSTLY = 0.5  # of a drive; less may lie on mapped floor that reaches behind a bare wall
 CARRIED = 1e3  # metres that the robot may have moved where the images broke off
 LONGEST_MISS = 1.5  # metres of the mapped route that a drive may fail to match at its ends
 
@@ -63,15 +64,21 @@ class Joining:
 
     def joined(self, path: Path, may_move: bool) -> Path:
         """The path in the map's frame. Unless it `may_move`, outside poses keep their own."""
-        anchored = self.drive.anchored
-        if anchored and not self._touches_the_map(path.cameras):
+        anchored, map = self.drive.anchored, self.localizer.map
+        on_the_floor = np.array([map.covers(Pose(*each)) for each in path.cameras[:, :3].tolist()])
+        if anchored and not (on_the_floor.any() or self._looks_familiar(len(path.cameras))):
             self.account.apart()
             return path
         ties, cameras, drift = self._ties(path)
         if not len(ties):
             if not anchored:
                 self.account.unplaced()
-            self._require_recognized(cameras, ties)
+            if not len(map.trials) or on_the_floor.mean() < MOSTLY:
+                self._require_recognized(cameras, ties)
+                self.account.apart()
+            else:
+                number = int(np.flatnonzero(on_the_floor)[on_the_floor.sum() // 2])
+                self.account.unrecognized(number, cameras[number])
             return path
 
         self.account.tied(len(ties))
@@ -85,11 +92,8 @@ class Joining:
         self._require_recognized(path.cameras, ties)
         return path
 
-    def _touches_the_map(self, cameras: Floats) -> bool:
-        """By its poses, or by its looks."""
-        if any(self.localizer.map.covers(Pose(*each)) for each in cameras[:, :3].tolist()):
-            return True
-        sample = range(0, len(cameras), max(len(cameras) // SAMPLES, 1))
+    def _looks_familiar(self, strips: int) -> bool:
+        sample = range(0, strips, max(strips // SAMPLES, 1))
         found = (self.localizer.matcher.matches(self.survey.view(each)) for each in sample)
         convincing = self.localizer.likelihood.convincing
         return any(matches and matches[0].support > convincing for matches in found)
