@@ -42,7 +42,7 @@ POOLED_FRAMES, POOLED_SHARE = 5, 0.8  # pooling also lifts a wrong place, so it 
 
 # Decisions, as log-odds against everything else together.
 SURE, CONFIRMED = math.log(100), 6.5
-MOST_TRACKS = 6
+MOST_TRACKS, RECENT = 6, 4  # the latter in frames
 
 
 @dataclass(frozen=True)
@@ -105,19 +105,23 @@ class Belief:
         """
         matches = [*found, *(track.match for track in self.tracks if track.match)]
         best = max(matches, key=lambda match: match.support, default=None)
-        share, weighed = min(metres / INDEPENDENT, 1.0), []
-        penalties: dict[Track, float] = {}
-        for track in map(self._sponsored, self.tracks):
-            penalty = self._penalty(track, best)
-            credit = self._credit(track, best, outshone=penalty < -SURE)
+        tracks = [_with_standing(self._sponsored(each), best) for each in self.tracks]
+        penalties = [self._penalty(each, best) for each in tracks]
+        credits = [self._credit(t, best, p < -SURE) for t, p in zip(tracks, penalties, strict=True)]
+        most = max((t.credit + c for t, c in zip(tracks, credits, strict=True)), default=0.0)
+        share, weighed, outshone = min(metres / INDEPENDENT, 1.0), [], set()
+        for track, penalty, credit in zip(tracks, penalties, credits, strict=True):
+            if best and self._as_a_twin(track, best) > WORST_TWIN:
+                credit = most - track.credit  # Only the penalty parts twins.
             log_weight = track.log_weight + share * (credit + penalty)
             inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
-            penalties[inherited] = penalty
+            if penalty < -SURE:
+                outshone.add(inherited)
             weighed.append((track.log_weight + credit + penalty, inherited))
         if not weighed:
             return None
         (top, leader), *others = _distinct(weighed)
-        outshone = penalties[leader] < -SURE
+        is_outshone = leader in outshone
         log_odds = top - float(np.logaddexp.reduce([self._nowhere, *(each for each, _ in others)]))
         if log_odds > CONFIRMED and leader.match:
             leader = replace(leader, log_weight=0.0, credit=0.0, vouched_for=True)
@@ -128,7 +132,7 @@ class Belief:
             ]
             self.tracks = [leader, *alive][:MOST_TRACKS]
         rivals = tuple(track for weight, track in others if weight > top - SURE)
-        return Posterior(leader, log_odds, rivals, outshone)
+        return Posterior(leader, log_odds, rivals, is_outshone)
 
     def _sponsored(self, track: Track) -> Track:
         """Within the ellipse of a track that is astray, a place is as likely as after a start."""
@@ -172,15 +176,24 @@ class Belief:
         likelihood, offset = self._likelihood, track.match.offset if track.match else 0.0
         farther = max((HALVING_OFFSET + offset) / (HALVING_OFFSET + best.offset), 1)
         relative = farther * track.support / max(best.support, 1e-9)
-        # Among rivals that are followed for long, some frame favours the wrong one by chance.
-        if pace := next((each.recent_support for each in self.tracks if each.match is best), 0):
-            relative = max(relative, track.recent_support / pace)
-        twin = not track.vouched_for and track.support > FAR_WORSE * likelihood.look_alike
-        shortfall = np.interp(relative, (WORST_TWIN if twin else FAR_WORSE, AS_GOOD), (1, 0))
+        shortfall = min(
+            np.interp(relative, (FAR_WORSE, AS_GOOD), (1, 0)),
+            np.interp(self._as_a_twin(track, best), (WORST_TWIN, AS_GOOD), (1, 0)),
+        )
         telling = np.interp(best.support, (likelihood.chance, likelihood.look_alike), (0, 1))
         if best.support < likelihood.clear and self._share_the_scene(track.match, best):
             shortfall /= 2  # No one frame can say which part has moved.
         return float(OUTSHONE * shortfall * telling) + NO_MATCH * (track.match is None)
+
+    def _as_a_twin(self, track: Track, best: Match) -> float:
+        """The share of the best support that an unconfirmed track gets, or 0 if that is little.
+
+        Among twins that are followed for long, some frame favours the wrong one by chance. So a
+        frame counts no worse than the latest few together.
+        """
+        share = max(track.standings[-1], float(np.mean(track.standings)))
+        plausible = share * best.support > FAR_WORSE * self._likelihood.look_alike
+        return share if plausible and not track.vouched_for else 0.0
 
     def _share_the_scene(self, match: Match | None, other: Match) -> bool:
         """Whether `match` lies beside `other` and explains a part too, as when furniture slid."""
@@ -193,6 +206,11 @@ class Belief:
         if not (match and other and self._share_the_scene(match, other)):
             return False
         return FAR_WORSE * match.overhead > other.overhead + CHANCE_OVERHEAD
+
+
+def _with_standing(track: Track, best: Match | None) -> Track:
+    standing = track.support / max(best.support if best else 0.0, 1e-9)
+    return replace(track, standings=(*track.standings[1 - RECENT :], standing))
 
 
 def _distinct(weighed: list[tuple[float, Track]]) -> list[tuple[float, Track]]:

@@ -23,7 +23,7 @@ HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
 ASTRAY = 2.0  # metres; an ellipse that is larger may hold a look-alike of the true place
 COASTING = 1.5  # seconds for which a velocity lasts, where nothing measures it
 AT_REST = Pose()
-MEMORY, RECENT = 10, 4  # frames
+MEMORY = 10  # frames
 TINY = 1e-18
 
 
@@ -76,6 +76,7 @@ class Track:
         followed: Metres since it began.
         match: Where this frame agreed with it, if it did.
         supports: Those of its latest matches.
+        standings: Its support over the best place's, in each of the latest frames.
         seconds_unseen: Since its last match.
         drift: Metres, standard, that the biases of its motions have added up to since then.
         last_seen: Its pose at that match.
@@ -90,6 +91,7 @@ class Track:
     followed: float = 0.0
     match: Match | None = None
     supports: tuple[Support, ...] = ()
+    standings: tuple[float, ...] = ()
     seconds_unseen: float = math.inf
     drift: float = 0.0
     last_seen: Pose | None = None
@@ -106,13 +108,6 @@ class Track:
     @property
     def usual_support(self) -> float:
         return sum(each.score for each in self.supports) / max(len(self.supports), 1)
-
-    @property
-    def recent_support(self) -> float:
-        """Of its last few matches, if it has so many and this frame is among them; else zero."""
-        if self.match is None or len(self.supports) < RECENT:
-            return 0.0
-        return sum(each.score for each in self.supports[-RECENT:]) / RECENT
 
     @property
     def astray(self) -> bool:

@@ -26,7 +26,7 @@ def seen(pose, support):
 
 
 def belief():
-    return Belief(SimpleNamespace(covers=lambda _: False), LIKELIHOOD)
+    return Belief(SimpleNamespace(covers=lambda pose: pose.x < 5), LIKELIHOOD)
 
 
 def started(filter, *measurements):
@@ -52,6 +52,20 @@ def test_one_chance_frame_does_not_part_twins_that_have_kept_pace():
         ]
         odds.append(filter.update(0.15, []).log_odds)
     assert odds[3] < SURE < odds[-1]
+
+
+def test_a_twin_that_is_missed_in_one_frame_stays_a_rival():
+    filter = belief()
+    started(filter, seen(TWIN, 0.3), seen(HERE, 0.3))
+    for missed in (False, False, True):
+        moved = [each.predicted(Motion(Pose(), np.zeros(3), 0.0, 0.25)) for each in filter.tracks]
+        filter.tracks = [
+            each if missed and each.pose.y < 1 else each.corrected(seen(each.pose, 0.34), 0.0, 0.0)
+            for each in moved
+        ]
+        posterior = filter.update(0.15, [])
+    assert posterior.log_odds < SURE
+    assert len(posterior.rivals) == 1
 
 
 @pytest.mark.parametrize(("gap", "metres"), [(1.0, 0), (4.0, LONGEST_COPY)])
