@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial import cKDTree
 
-from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.arrays import Floats, Integers
 from appearance_loc.camera.calibration import Calibration
 from appearance_loc.geometry import Pose
 from appearance_loc.map.keyframe import Keyframe
@@ -151,9 +151,9 @@ class Map:
         near = self.keyframes_within(pose, SAME_LANE)
         return near[np.argsort(np.hypot(*(self.poses[near, :2] - pose[:2]).T), kind="stable")]
 
-    def in_its_lanes(self, positions: Floats) -> Mask:
-        """(n,) whether each of the (n, 2) positions has keyframes beside it."""
-        return self._keyframe_tree.query(positions)[0] < SAME_LANE
+    def gaps(self, positions: Floats) -> Floats:
+        """(n,) metres from (n, 2) positions to their nearest keyframes."""
+        return self._keyframe_tree.query(positions)[0]
 
     def first_of_each_drive(self, keyframes: Integers) -> Integers:
         return keyframes[np.unique(self.drive_of[keyframes], return_index=True)[1]]

@@ -15,7 +15,7 @@ from appearance_loc.errors import InputError
 from appearance_loc.frames import Drive
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.map.map import MOST_KEYFRAMES, DriveRecord, Map
-from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes
+from appearance_loc.mapping.keyframes import choose_keyframes, learn_keyframes, revisited_strips
 from appearance_loc.mapping.poses.guide import GuidedDrive
 from appearance_loc.mapping.poses.settle import settle_poses
 from appearance_loc.mapping.refresh import Refresh, compare_views
@@ -69,7 +69,7 @@ def _with_drive(
     strips = read_strips(drive, calibration, mask, settings, progress)
     strips = settle_poses(strips, drive, calibration, mask, refuse, progress, localizer)
 
-    revisited = map.in_its_lanes(strips.poses[:, :2])
+    revisited = revisited_strips(strips, map)
     chosen = choose_keyframes(strips, mask, settings.keyframe_spacing, revisited)
     _require_room(len(map.keyframes) + int(np.sum(~revisited[chosen])))
     first_id = max((keyframe.source.id + 1 for keyframe in map.keyframes), default=0)
@@ -78,7 +78,7 @@ def _with_drive(
     )
     refresh = Refresh(views)
     if localizer:
-        refresh = compare_views(localizer, strips, chosen, views, progress)
+        refresh = compare_views(localizer, strips, revisited, chosen, views, progress)
     _require_room(len(map.keyframes) + len(refresh.added) - len(refresh.removed))
 
     summary = [refresh.summary] if localizer else []

@@ -5,12 +5,13 @@ from __future__ import annotations
 from functools import lru_cache
 
 import numpy as np
+from scipy.ndimage import binary_propagation
 from scipy.spatial import cKDTree
 
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.map.keyframe import Keyframe, Source
-from appearance_loc.map.map import SAME_LANE
+from appearance_loc.map.map import COVERED, SAME_LANE, Map
 from appearance_loc.mapping.people import without_people
 from appearance_loc.mapping.poses.survey import metres_driven
 from appearance_loc.mapping.strips import MAX_LIGHTS, Strips
@@ -21,6 +22,16 @@ from appearance_loc.parallel import Progress, in_parallel
 CACHED_VIEWS = 64
 REVISIT_SPACING = 0.25  # metres
 SAME_PLACE = 0.9  # of the spacing, so that rounding never makes neighbours one place
+
+
+def revisited_strips(strips: Strips, map: Map) -> Mask:
+    """(n,) those in the map's lanes, less those on the way between its route and new ground."""
+    gaps, driven = map.gaps(strips.poses[:, :2]), metres_driven(strips.poses)[:, None]
+    outside = gaps >= SAME_LANE
+    outside[[0, -1]] = gaps[[0, -1]] > COVERED  # Where a drive ends, the robot will come again.
+    near = cKDTree(driven[outside]).query(driven)[0] < 2 * SAME_LANE
+    on_the_way = near & (gaps > SAME_PLACE * map.settings.keyframe_spacing)
+    return ~binary_propagation(outside, mask=on_the_way)
 
 
 def choose_keyframes(strips: Strips, mask: ViewMask, spacing: float, revisited: Mask) -> Integers:

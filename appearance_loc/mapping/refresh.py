@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import binary_propagation
 
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose3D
@@ -21,8 +20,7 @@ from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
 from appearance_loc.map.keyframe import Keyframe
-from appearance_loc.map.map import SAME_LANE, Map
-from appearance_loc.mapping.keyframes import REVISIT_SPACING
+from appearance_loc.map.map import SAME_LANE
 from appearance_loc.mapping.poses.survey import metres_driven, within
 from appearance_loc.mapping.strips import Strips
 from appearance_loc.mapping.viewpoints import free_ranges, in_sight
@@ -95,18 +93,19 @@ class Refresh:
 def compare_views(
     localizer: Localizer,
     strips: Strips,
+    revisited: Mask,
     chosen: Integers,
     views: Sequence[Keyframe],
     progress: Progress,
 ) -> Refresh:
-    """`views` are the keyframes that the `chosen` strips would make."""
+    """`views` are the keyframes that the `chosen` strips would make. See `revisited_strips`."""
     map, driven = localizer.map, metres_driven(strips.poses)[chosen]
     beside = _beside(localizer, views)
     scores = [
         _scores(localizer, strips, chosen[number], _own_views(views, driven, number), old)
         for number, old in enumerate(progress(beside, "Comparing views", len(views)))
     ]
-    new_ground = _new_ground(map, views, beside)
+    new_ground = ~revisited[chosen] | [not len(each) for each in beside]
     refresh = Refresh([], int(new_ground.sum()))
     for number, nearest in enumerate(_shared_out(localizer, views, beside)):
         around = [scores[each] for each in within(driven, number, POOLED)]
@@ -153,17 +152,6 @@ def _beside(localizer: Localizer, views: Sequence[Keyframe]) -> list[Integers]:
         return lane[near | sees | seen]
 
     return [visible(number, lane) for number, lane in enumerate(lanes)]
-
-
-def _new_ground(map: Map, views: Sequence[Keyframe], beside: Sequence[Integers]) -> Mask:
-    """(views,) those outside the map's lanes, and those on the way there from its route."""
-    gaps = np.array(
-        [
-            view.pose.distance_to(map.keyframes[near[0]].pose) if len(near) else math.inf
-            for view, near in zip(views, beside, strict=True)
-        ]
-    )
-    return binary_propagation(np.isinf(gaps), mask=gaps > REVISIT_SPACING)
 
 
 def _shared_out(

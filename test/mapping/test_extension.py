@@ -72,7 +72,7 @@ def test_new_ground_joins_the_map_whatever_the_drive_has(map, prepared, toleranc
     assert extended.settings == map.settings
     assert len(added := added_errors(extended, tour_frames())) >= 25
     assert added.max() < tolerance
-    assert np.hypot(*np.diff(extended.poses[:, :2], axis=0).T).max() < 0.6
+    assert np.hypot(*np.diff(extended.poses[:, :2], axis=0).T).max() < 0.25
     frames = repeat_frames()[2:50:4]
     assert errors(frames, located(extended, frames)).max() < tolerance + 0.04
 
