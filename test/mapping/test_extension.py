@@ -169,6 +169,10 @@ def test_another_building_is_refused_with_or_without_poses(map):
     )
     with pytest.raises(InputError, match="would lie on mapped ground"):
         mapped(moved(foreign_frames()[:6], beside_it), base=map)
+    across_it = Pose(*map.poses[25]).compose(Pose(0, -1.0, 1.57))
+    across_it = across_it.compose(foreign_frames()[0].pose.inverse())
+    with pytest.raises(InputError, match="would lie on mapped ground"):
+        mapped(moved(foreign_frames(), across_it), base=map)
     with pytest.raises(InputError, match="cannot be placed"):
         mapped(without_poses(foreign_frames()), base=map)
 

@@ -31,9 +31,8 @@ from appearance_loc.mapping.strips import Strips
 
 SAMPLES = 16  # strips that are searched for, in a drive whose poses lie apart from the map
 SAME_FRAME, SAME_POSES = 0.15, 0.02  # metres between outside poses and their ties
-MOSTLY = 0.5  # of a drive; less may lie on mapped floor that reaches behind a bare wall
 CARRIED = 1e3  # metres that the robot may have moved where the images broke off
-LONGEST_MISS = 1.5  # metres of the mapped route that a drive may fail to match at its ends
+LONGEST_MISS = 1.5  # metres of mapped ground that a drive may fail to match at its ends
 
 
 @dataclass(frozen=True)
@@ -73,12 +72,7 @@ class Joining:
         if not len(ties):
             if not anchored:
                 self.account.unplaced()
-            if not len(map.trials) or on_the_floor.mean() < MOSTLY:
-                self._require_recognized(cameras, ties)
-                self.account.apart()
-            else:
-                number = int(np.flatnonzero(on_the_floor)[on_the_floor.sum() // 2])
-                self.account.unrecognized(number, cameras[number])
+            self._require_apart(cameras, np.flatnonzero(on_the_floor))
             return path
 
         self.account.tied(len(ties))
@@ -131,20 +125,24 @@ class Joining:
         path.graph.anchor(cameras, priors)
         return replace(path, cameras=path.graph.cameras, exact=False)
 
+    def _require_apart(self, cameras: Floats, on_the_floor: Integers) -> None:
+        """A drive that is recognized nowhere may only brush the map's floor, as behind a wall."""
+        steps = np.diff(metres_driven(cameras), prepend=0)
+        crosses = steps[on_the_floor].sum() > min(LONGEST_MISS, steps.sum() / 2)
+        if crosses and len(self.localizer.map.trials):
+            number = int(on_the_floor[len(on_the_floor) // 2])
+            self.account.unrecognized(number, cameras[number])
+        self.account.apart()
+
     def _require_recognized(self, cameras: Floats, ties: Ties) -> None:
         """A twin, or another building, gives itself away where it runs on over the mapped route.
 
         Between two ties the path is certain, and it is the scene that has changed.
         """
-        if not len(self.localizer.map.trials):
-            return
         numbers, steps = np.arange(len(cameras)), np.diff(metres_driven(cameras), prepend=0)
-        ends = (
-            [numbers[: ties.strips[0]], numbers[ties.strips[-1] + 1 :]] if len(ties) else [numbers]
-        )
-        for strips in ends:
+        for strips in (numbers[: ties.strips[0]], numbers[ties.strips[-1] + 1 :]):
             missed, matched = self._looks(cameras, strips)
-            if steps[missed].sum() > LONGEST_MISS * bool(len(ties)) + steps[matched].sum():
+            if steps[missed].sum() > LONGEST_MISS + steps[matched].sum():
                 number = missed[len(missed) // 2]
                 self.account.unrecognized(number, cameras[number])
 
