@@ -59,6 +59,12 @@ class Refiner:
         reference = self._reference(keyframe)
         return Match(live, reference, reference.align(live, start), start[:2])
 
+    def shifted(self, match: Match, reach: float) -> Match:
+        """The better of a match, and what a search finds within `reach` metres of it."""
+        found = match.reference.search(match.live, match.camera, reach)
+        other = self.aligned(match.live, match.reference.keyframe, found)
+        return other if other.support > match.support else match
+
     def unshifted(self, match: Match) -> Match:
         """The best of a match and those just around it: a repeating wall may have caught it."""
         live, reference = match.live, match.reference

@@ -200,10 +200,7 @@ def _pooled(scores: Sequence[dict[int, Score]], drive: int) -> Score:
 
 
 def _misleads(localizer: Localizer, match: Match, truth: Pose3D) -> bool:
-    reference, refiner = match.reference, localizer.matcher.refiner
-    found = reference.search(match.live, truth, SAME_LANE)
-    other = refiner.aligned(match.live, reference.keyframe, found)
-    best = other if other.support > match.support else match
+    best = localizer.matcher.refiner.shifted(match, SAME_LANE)
     elsewhere = truth.planar.distance_to(best.pose) > SLID
     return elsewhere and best.support > localizer.likelihood.look_alike
 

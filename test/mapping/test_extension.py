@@ -153,6 +153,15 @@ def test_racks_that_slid_are_replaced_and_the_building_stays(aisle, metres, prep
     assert f"removed {len(refreshed.changes)} whose scene has changed" in refreshed.notes[-1]
 
 
+@pytest.mark.parametrize("prepared", [list, without_poses])
+def test_a_drive_may_end_among_racks_that_slid(aisle, prepared):
+    building, map = aisle
+    slid = replace(building, slid=(0.5, 0.0))
+    frames = list(SimulatedDrive(slid, routes.repeat(slid, 0.2, weave=0.2)[:70], seed=1).frames())
+    added = added_errors(mapped(prepared(frames), base=map), frames)
+    assert len(added) > 10 and np.median(added) < 0.1
+
+
 def test_a_place_keeps_the_lights_that_differ_most():
     lights = {number: Score(0.3, 0.7, light, 0) for number, light in enumerate((0.3, 0.1, 0.2))}
     assert len(lights) == MOST_DRIVES

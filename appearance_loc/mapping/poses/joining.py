@@ -11,7 +11,9 @@ from appearance_loc.arrays import Floats, Integers
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.belief import POOLED_FRAMES, POOLED_SHARE
 from appearance_loc.localization.localizer import Localizer
+from appearance_loc.localization.match import Match
 from appearance_loc.localization.support import Support
+from appearance_loc.map.map import SAME_LANE
 from appearance_loc.mapping.poses.account import Account
 from appearance_loc.mapping.poses.drive_graph import DriveGraph
 from appearance_loc.mapping.poses.graph import Priors
@@ -76,7 +78,10 @@ class Joining:
             return path
 
         self.account.tied(len(ties))
-        if anchored and (gap := float(np.median(ties.gaps(cameras)))) > SAME_FRAME:
+        gap = float(np.median(ties.gaps(cameras)))
+        if anchored and gap <= SAME_FRAME:  # Its poses vouch for its ends too.
+            return self._pulled(replace(path, ties=ties), drift)
+        if anchored:
             self.account.other_frame(gap, kept=not may_move)
             if not may_move:
                 return path
@@ -154,5 +159,11 @@ class Joining:
             if match := match_at(self.localizer, self.survey, cameras, strip):
                 recent.append(match.sectors)
                 support = max(match.support, POOLED_SHARE * Support.pooled(recent).score)
-                looks[support > (likelihood.wrong + likelihood.look_alike) / 2].append(strip)
+                fits = support > (likelihood.wrong + likelihood.look_alike) / 2
+                looks[fits or self._fits_nearby(match)].append(strip)
         return looks
+
+    def _fits_nearby(self, match: Match) -> bool:
+        """As where racks have slid."""
+        found = self.localizer.matcher.refiner.shifted(match, SAME_LANE)
+        return found.support > self.localizer.likelihood.convincing
