@@ -10,9 +10,8 @@ import math
 import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates, maximum_filter
-from scipy.signal import find_peaks
 
-from appearance_loc.arrays import Floats
+from appearance_loc.arrays import Floats, Integers
 from appearance_loc.robust_statistics import (
     cauchy_weights,
 )
@@ -91,8 +90,13 @@ def find_rims(picture: Floats, centre: complex) -> tuple[Floats, Floats]:
     edges = slopes / (np.abs(slopes) + np.abs(beside).sum(axis=0) + FAINT_SLOPE)
     visible = np.maximum(np.isfinite(edges).sum(axis=1), MIN_VISIBLE * len(SPOKES))
     support = np.nansum(edges, axis=1) / visible
-    peaks, _ = find_peaks(np.abs(support), distance=2)
+    peaks = local_maxima(np.abs(support))
     return radii[peaks], support[peaks]
+
+
+def local_maxima(curve: Floats) -> Integers:
+    """Their indices, never an end's. Importing `scipy.signal` for this would cost a node 30 MB."""
+    return 1 + np.flatnonzero((curve[1:-1] > curve[:-2]) & (curve[1:-1] >= curve[2:]))
 
 
 def fit_circle(

@@ -12,10 +12,9 @@ from itertools import product
 
 import cv2
 import numpy as np
-from scipy.signal import find_peaks
 
 from appearance_loc.arrays import Bytes, Floats
-from appearance_loc.calibration.circles import log_brightness
+from appearance_loc.calibration.circles import local_maxima, log_brightness
 from appearance_loc.camera.models import DualFisheye
 from appearance_loc.settings.camera import CameraSettings
 
@@ -72,8 +71,18 @@ def _smoothed(greys: Sequence[Bytes]) -> Floats:
 
 def _peak(curve: Floats) -> int | None:
     """The index of the highest clear peak. Neither end of the `curve` can be one."""
-    peaks, _ = find_peaks(curve, height=MIN_AGREEMENT, prominence=MIN_PROMINENCE * curve)
-    return int(peaks[np.argmax(curve[peaks])]) if len(peaks) else None
+    clear = [
+        peak
+        for peak in local_maxima(curve).tolist()
+        if curve[peak] >= MIN_AGREEMENT
+        and min(_fall(curve[peak:]), _fall(curve[peak::-1])) >= MIN_PROMINENCE * curve[peak]
+    ]
+    return max(clear, key=curve.__getitem__, default=None)
+
+
+def _fall(curve: Floats) -> float:
+    """How far it drops below its first value before it rises above that."""
+    return float(curve[0] - curve[np.maximum.accumulate(curve) <= curve[0]].min())
 
 
 def _best_turned(
