@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import struct
+import io
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+from PIL.JpegImagePlugin import JpegImageFile
 
 from appearance_loc.arrays import Bytes, Floats, Mask
 from appearance_loc.errors import InputError
@@ -19,12 +20,6 @@ VIEW_BYTES = 4300  # what ranges, outliers and eigenspaces leave of 10 kB a keyf
 QUALITIES = (92, 85, 75, 60, 45, 30, 15, 5)
 STEPS_PER_LEVEL = 4  # of a stored range
 INVERSE_RANGES = inverse_range(np.arange(256) / STEPS_PER_LEVEL)  # of each step
-
-# JPEG's markers. A segment begins with its marker and its length.
-START_OF_IMAGE, START_OF_FRAME, START_OF_SCAN = b"\xff\xd8", 0xFFC0, 0xFFDA
-TABLES_AND_NOTES = frozenset([0xFFC4, 0xFFDB, 0xFFDD, 0xFFFE, *range(0xFFE0, 0xFFF0)])
-SEGMENT = struct.Struct(">HH")
-STRIP_FRAME = struct.pack(">BHHB", 8, *STRIP.shape, 1)  # bits, rows, columns and channels
 
 
 class Source(NamedTuple):
@@ -76,9 +71,10 @@ class Keyframe:
 
     @property
     def view(self) -> Bytes:
-        """(rows, columns) grey."""
-        view = cv2.imdecode(self.jpeg, cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION)
-        if view is None:
+        """(rows, columns) grey. Raises InputError for a JPEG that is no strip."""
+        flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_IGNORE_ORIENTATION
+        view = cv2.imdecode(self.jpeg, flags) if _has_strip_size(self.jpeg) else None
+        if view is None or view.shape != STRIP.shape:
             raise InputError("the map is damaged: a keyframe's view cannot be decoded")
         return view
 
@@ -93,21 +89,12 @@ class Keyframe:
         return np.unpackbits(self.outlier_bits, axis=1).astype(bool)
 
 
-def is_view(jpeg: Bytes) -> bool:
-    """Whether the header is that of a strip, and so the rest safe to decode."""
-    data, at, has_size = jpeg.tobytes(), len(START_OF_IMAGE), False
-    if not data.startswith(START_OF_IMAGE):
+def _has_strip_size(jpeg: Bytes) -> bool:
+    """By its header. A few bytes can ask the decoder for gigabytes."""
+    try:
+        return JpegImageFile(io.BytesIO(jpeg.tobytes())).size == STRIP.shape[::-1]
+    except (OSError, SyntaxError, ValueError):
         return False
-    while at + SEGMENT.size <= len(data):
-        marker, length = SEGMENT.unpack_from(data, at)
-        if marker == START_OF_SCAN:
-            return has_size and at + 2 + length < len(data)
-        if marker == START_OF_FRAME and data.startswith(STRIP_FRAME, at + SEGMENT.size):
-            has_size = True
-        elif marker not in TABLES_AND_NOTES:
-            return False
-        at += 2 + length
-    return False
 
 
 def _compressed(view: Floats) -> Bytes:

@@ -14,7 +14,7 @@ import numpy as np
 from appearance_loc.arrays import Floats, Integers
 from appearance_loc.errors import InputError
 from appearance_loc.geometry import Pose, Pose3D
-from appearance_loc.map.keyframe import Keyframe, Source, is_view
+from appearance_loc.map.keyframe import Keyframe, Source
 from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
 from appearance_loc.map.region import Region
 
@@ -124,7 +124,6 @@ def _keyframes(read: Reader, drives: int) -> tuple[Keyframe, ...]:
     require(ranges.max() <= MOST_RANGE_STEPS, "ranges")
     require(sizes.max() <= MOST_VIEW_BYTES, "views")
     views = parts(read, "views", sizes)
-    require(all(map(is_view, views)), "views")
     poses = map(Pose3D._make, zip(*cameras.T.tolist(), strict=True))
     return tuple(map(Keyframe, _sources(sources), poses, views, ranges, outliers))
 

@@ -11,7 +11,6 @@ from small_world import mapped, repeat_frames, tour_frames
 
 from appearance_loc.errors import InputError
 from appearance_loc.localization.localizer import Localizer
-from appearance_loc.map.keyframe import is_view
 from appearance_loc.mapping import map_file
 from appearance_loc.mapping.map_arrays import LAYOUT, to_arrays
 from appearance_loc.mapping.map_file import HEADER, VERSION, load_map, save_map
@@ -150,10 +149,19 @@ def test_the_limit_on_the_whole_file(file, monkeypatch):
 
 
 def test_only_a_strip_s_jpeg_passes_for_a_view(map):
-    jpeg = map.keyframes[0].jpeg
-    other = cv2.imencode(".jpg", np.zeros((80, 512), np.uint8))[1].ravel()
+    keyframe = map.keyframes[0]
+    jpeg, other = keyframe.jpeg, cv2.imencode(".jpg", np.zeros((80, 512), np.uint8))[1].ravel()
     size_at, scan_at = (jpeg.tobytes().index(each) for each in (b"\xff\xc0", b"\xff\xda"))
-    two_sizes = np.concatenate([jpeg[:scan_at], other[size_at:]])
-    assert is_view(jpeg)
-    assert not any(is_view(each) for each in (other, two_sizes, jpeg[1:]))
-    assert not any(is_view(jpeg[:end]) for end in range(scan_at + 10))
+    two_sizes = [np.append(a[:scan_at], b[size_at:]) for a, b in ((jpeg, other), (other, jpeg))]
+    for damaged in (other, *two_sizes, jpeg[1:], *(jpeg[:end] for end in range(scan_at))):
+        with pytest.raises(InputError, match="the map is damaged"):
+            _ = replace(keyframe, jpeg=damaged).view
+
+
+def test_an_oversized_view_is_refused_undecoded(map, monkeypatch):
+    jpeg = map.keyframes[0].jpeg.copy()
+    size_at = jpeg.tobytes().index(b"\xff\xc0") + 5
+    jpeg[size_at : size_at + 4] = 127
+    monkeypatch.delattr(cv2, "imdecode")
+    with pytest.raises(InputError, match="the map is damaged"):
+        _ = replace(map.keyframes[0], jpeg=jpeg).view
