@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from appearance_loc.camera.calibration import Calibration
 from appearance_loc.geometry import Pose
 from appearance_loc.map.keyframe import Keyframe
 from appearance_loc.map.region import Region
+from appearance_loc.map.spool import SpooledKeyframes
 from appearance_loc.panorama.appearance import ViewMask
 from appearance_loc.panorama.grid import STRIP, StripGrid
 from appearance_loc.settings.mapping import MappingSettings
@@ -71,12 +72,19 @@ class Map:
     calibration: Calibration
     settings: MappingSettings
     drives: tuple[DriveRecord, ...]
-    keyframes: tuple[Keyframe, ...]
+    keyframes: Sequence[Keyframe]
     regions: tuple[Region, ...]
     trials: Floats = field(default_factory=lambda: np.zeros(0, TRIAL))
     changes: Floats = field(default_factory=lambda: np.zeros((0, 2)))
     pose_error: float = 0.0
     grid: StripGrid = STRIP
+
+    def spooled(self) -> Map:
+        """The same map with its keyframes on disk, or itself if there is no room for them."""
+        try:
+            return replace(self, keyframes=SpooledKeyframes(self.keyframes))
+        except OSError:
+            return self
 
     @property
     def notes(self) -> tuple[str, ...]:

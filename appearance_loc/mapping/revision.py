@@ -58,7 +58,7 @@ def _regions(
 
     area = cKDTree(np.vstack([changed, old.viewpoints[stale[old.region_of]]]))
     near = np.flatnonzero(_within(area, new.poses[:, :2], REACH + BORDER_WIDTH))
-    keyframes = [new.keyframes[each] for each in near]
+    keyframes = [new.keyframes[each] for each in near.tolist()]
     fresh = learn_regions(keyframes, new.mask, new.settings, progress, wanted) if keyframes else ()
     return (
         *(_renumbered(each, numbers) for each in compress(old.regions, ~stale)),

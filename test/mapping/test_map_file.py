@@ -1,6 +1,8 @@
 import io
 import json
 import pickle
+import tempfile
+import weakref
 import zipfile
 from dataclasses import replace
 
@@ -165,3 +167,28 @@ def test_an_oversized_view_is_refused_undecoded(map, monkeypatch):
     monkeypatch.delattr(cv2, "imdecode")
     with pytest.raises(InputError, match="the map is damaged"):
         _ = replace(map.keyframes[0], jpeg=jpeg).view
+
+
+def test_a_spooled_map_is_the_same_and_outlives_its_file(map, file):
+    spooled = load_map(file).spooled()
+    file.write_bytes(b"")
+    arrays = to_arrays(spooled)
+    assert all(arrays[name].tobytes() == a.tobytes() for name, a in to_arrays(map).items())
+    assert [each.camera for each in spooled.keyframes[-2:]] == [
+        each.camera for each in map.keyframes[-2:]
+    ]
+    frame = repeat_frames()[3]
+    assert Localizer(spooled).locate(frame).pose == Localizer(map).locate(frame).pose
+
+
+def test_a_spooled_map_lets_go_of_its_views(file):
+    loaded = load_map(file)
+    views, spooled = weakref.ref(loaded.keyframes[0].jpeg.base), loaded.spooled()
+    del loaded
+    assert views() is None
+    assert spooled.keyframes[0].view.shape == spooled.grid.shape
+
+
+def test_a_map_stays_in_memory_without_a_temporary_folder(map, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "missing"))
+    assert map.spooled() is map

@@ -100,7 +100,7 @@ class LocalizationNode(ManagedNode):
         self._bond.dissolve()
 
     def _read(self, map_file: str) -> tuple[Map, Localizer]:
-        world = load_map(map_path(map_file))
+        world = load_map(map_path(map_file)).spooled()
         return world, Localizer(world, self._settings.localization, self._settings.camera)
 
     def _use(self, map_file: str, world: Map, localizer: Localizer) -> None:
