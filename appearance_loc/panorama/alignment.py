@@ -185,14 +185,14 @@ def _normal_equations(
     """The lower half of the (6, 6) normal matrix, and the (6, cells) gradients."""
     cells = len(agreement)
     planes, gradients = sampled.reshape(7, POINTS, cells), np.zeros((6, cells), np.float32)
-    weights, residuals = _weights(agreement), expected.copy()
-    add_scaled(residuals.reshape(POINTS * cells), sampled[0], -1.0)
+    weights, weighted = _weights(agreement), np.empty((POINTS, cells), np.float32)
     hessian = np.zeros((6, 6))
     for axis in range(6):
-        weighted = np.zeros((POINTS, cells), np.float32)
         for point in range(POINTS):
-            add_products(weighted[point], weights, planes[1 + axis, point])
-            add_products(gradients[axis], weighted[point], residuals[point])
+            for cell in range(cells):
+                weighted[point, cell] = weights[cell] * planes[1 + axis, point, cell]
+                residual = expected[point, cell] - planes[0, point, cell]
+                gradients[axis, cell] += weighted[point, cell] * residual
         for other in range(axis + 1):
             hessian[axis, other] = dot(weighted.reshape(POINTS * cells), sampled[1 + other])
         hessian[axis, axis] += prior[axis]

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
-from appearance_loc.compiled import HALF, kernel
+from appearance_loc.compiled import HALF, TINY, ZERO, dot, kernel
 from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import halved
@@ -22,8 +22,9 @@ from appearance_loc.panorama.projection import as_motion, moved, pixels, points_
 
 STEP, TILT_STEP = 0.12, math.radians(2.5)  # alignment reaches farther than half of either
 STRONGEST = 640  # edges of the view that are used
-SHIFT = 4  # columns of edge energy that each pose is also turned by, to each side
-TURNS = 2 * SHIFT + 1
+# Each pose is also turned by whole columns of edge energy: as many as a 64-bit word has bytes.
+TURNS, SHIFT = 8, 4  # the latter is the number of the turn by zero
+LOUDEST = np.float32(10)  # times the root mean square of the energy: the most that a byte holds
 MOST_ROUNDS = 5
 # A step in height or tilt must fit this much better, or noise would tilt a level camera.
 LEAST_GAIN = 1.03
@@ -34,7 +35,7 @@ ATTITUDE_STEPS = np.array(
 
 @dataclass(frozen=True)
 class EdgePoints:
-    """A view's strongest edges: (4, n) `points`, their (n, 2) energy, and the strips' `top`."""
+    """A view's strongest edges: (4, n) `points`, their (2, n) energy, and the strips' `top`."""
 
     points: Floats
     values: Floats
@@ -46,7 +47,7 @@ class EdgePoints:
         strengths = values[:, 0] ** 2 + values[:, 1] ** 2
         strongest = np.sort(np.argpartition(-strengths, STRONGEST)[:STRONGEST])
         points = points_of(grid.shrunk(DESCRIPTOR_SHRINK), inverse_ranges)
-        return cls(points.take(strongest, axis=1), values.take(strongest, axis=0), grid.top)
+        return cls(points.take(strongest, axis=1), values[strongest].T.copy(), grid.top)
 
 
 def climb(view: EdgePoints, edges: Floats, start: Pose3D, reach: float) -> Pose3D:
@@ -54,12 +55,11 @@ def climb(view: EdgePoints, edges: Floats, start: Pose3D, reach: float) -> Pose3
 
     `edges` is the strip's (rows, columns, 2) edge energy. Poses are in the view's frame.
     """
-    padded = cv2.copyMakeBorder(edges, 1, 0, SHIFT, SHIFT + 1, cv2.BORDER_WRAP)
-    padded[0] = 0
+    words = _words(cv2.copyMakeBorder(edges, 0, 0, SHIFT, TURNS - SHIFT, cv2.BORDER_WRAP))
 
     def best(motion: Floats, steps: Floats, least_gain: float) -> tuple[Floats, bool]:
         """Where the best of the `steps` leads, and whether that is not the first, of zero."""
-        fits = _fits(padded, view.top, view.points, view.values, motion + steps)
+        fits = _fits(words, view.top, view.points, view.values, motion + steps)
         fits[0] *= least_gain
         number, turn = divmod(int(fits.argmax()), TURNS)
         motion = motion + steps[number]
@@ -85,35 +85,51 @@ def _floor_steps(steps: int) -> Floats:
 
 
 @kernel
-def _fits(padded: Floats, top: float, points: Floats, values: Floats, motions: Floats) -> Floats:
-    """(motions, TURNS) sums of the products of the two edge energies."""
-    rows, columns = len(padded) - 1, padded.shape[1] - TURNS
-    flat, fits = padded.ravel(), np.empty((len(motions), TURNS), np.float32)
+def _words(padded: Floats) -> Integers:
+    """(2, rows + 1, columns + 1) int64: at each pixel, its energy under all turns, a byte each.
+
+    So one load fetches them all. Outside the strip lies the last row, which is blank.
+    """
+    rows, width, _ = padded.shape
+    words, flat = np.zeros((2, rows + 1, width - TURNS + 1), np.int64), padded.ravel()
+    scale = np.float32(127) / (np.sqrt(dot(flat, flat) / len(flat)) * LOUDEST + TINY)
+    levels = np.empty(width, np.int64)
+    for channel in range(2):
+        for row in range(rows):
+            for column in range(width):
+                level = np.rint(min(max(scale * padded[row, column, channel], -127), 127))
+                levels[column] = np.int64(level) & 0xFF
+            for column in range(words.shape[2]):
+                for turn in range(TURNS):
+                    words[channel, row, column] |= levels[column + turn] << 8 * turn
+    return words
+
+
+@kernel
+def _fits(words: Integers, top: float, points: Floats, values: Floats, motions: Floats) -> Floats:
+    """(motions, TURNS) sums of the products of the two edge energies, up to a common factor."""
+    rows, columns, count = words.shape[1] - 1, words.shape[2] - 1, points.shape[1]
+    flat, fits = words.reshape(2, -1), np.empty((len(motions), TURNS), np.float32)
+    seen, weights = np.empty(2 * count, np.int64), values.ravel()
     for number in range(len(motions)):
-        starts = _starts(pixels(moved(points, motions[number]), top, columns), rows, columns)
-        fit = np.zeros(TURNS, np.float32)
-        for i in range(len(values)):
-            for turn in range(TURNS):
-                upright = flat[starts[i] + np.uintp(2 * turn)]
-                diagonal = flat[starts[i] + np.uintp(2 * turn + 1)]
-                fit[turn] += values[i, 0] * upright + values[i, 1] * diagonal
+        at = _nearest(pixels(moved(points, motions[number]), top, columns), rows, columns)
+        for i in range(count):
+            seen[i], seen[count + i] = flat[0, at[i]], flat[1, at[i]]
         for turn in range(TURNS):
-            fits[number, turn] = fit[turn]
+            fit = ZERO
+            for i in range(len(seen)):
+                fit += weights[i] * np.float32(np.int8(seen[i] >> 8 * turn))
+            fits[number, turn] = fit
     return fits
 
 
 @kernel
-def _starts(places: Floats, rows: int, columns: int) -> Integers:
-    """Where each place's turns begin in the flat padded edges. Outside lies the blank row."""
-    starts = np.empty(places.shape[1], np.uint32)
-    for i in range(len(starts)):
+def _nearest(places: Floats, rows: int, columns: int) -> Integers:
+    """The number of each place's word."""
+    numbers, width = np.empty(places.shape[1], np.uint32), np.int32(columns + 1)
+    for i in range(len(numbers)):
         row, column = places[0, i] + HALF, places[1, i] + HALF
-        inside = (
-            (row >= 0)
-            & (row < np.float32(rows))
-            & (column >= 0)
-            & (column < np.float32(columns + 1))
-        )
-        start = (np.int32(row) + 1) * (columns + TURNS) + np.int32(column)
-        starts[i] = 2 * start if inside else 0
-    return starts
+        inside = (row >= 0) & (row < np.float32(rows))
+        inside &= (column >= 0) & (column < np.float32(width))
+        numbers[i] = np.int32(row) * width + np.int32(column) if inside else rows * width
+    return numbers

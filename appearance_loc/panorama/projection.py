@@ -12,13 +12,15 @@ from functools import cache
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.compiled import HALF, ONE, TINY, kernel
+from appearance_loc.compiled import HALF, ONE, TINY, ZERO, add_scaled, kernel
 from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.filters import enlarged
 from appearance_loc.panorama.grid import StripGrid
 
 PI, QUARTER_TURN = np.float32(math.pi), np.float32(math.pi / 2)
 ARCTAN = tuple(map(np.float32, (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351)))
+
+Axis = tuple[np.float32, np.float32, np.float32]
 
 
 @cache
@@ -90,25 +92,48 @@ def pixels(directions: Floats, top: float, columns: int) -> Floats:
 @kernel
 def sampled(strip: Floats, places: Floats) -> Floats:
     """(3, n): the strip's value and its slopes down and across at `places`; zeros outside it."""
-    rows, columns = strip.shape
-    samples = np.zeros((3, places.shape[1]), np.float32)
+    corners = _corners(strip, places)
+    samples = np.empty((3, places.shape[1]), np.float32)
     for i in range(places.shape[1]):
-        row, column = places[0, i], places[1, i] + ONE
-        if not (0 <= row < rows - 1 and 0 <= column < columns + 1):
-            continue
-        upper, right = np.int32(row), np.int32(column)
-        down, across = row - np.float32(upper), column - np.float32(right)
-        top, bottom = np.uintp(upper), np.uintp(upper + 1)
-        left = np.uintp(right - 1 if right > 0 else columns - 1)
-        beside = np.uintp(right if right < columns else 0)
-        upper_slope = strip[top, beside] - strip[top, left]
-        lower_slope = strip[bottom, beside] - strip[bottom, left]
-        above = strip[top, left] + across * upper_slope
-        below = strip[bottom, left] + across * lower_slope
+        down, across = _fraction(places[0, i]), _fraction(places[1, i])
+        upper_slope, lower_slope = corners[1, i] - corners[0, i], corners[3, i] - corners[2, i]
+        above, below = corners[0, i] + across * upper_slope, corners[2, i] + across * lower_slope
         samples[0, i] = above + down * (below - above)
         samples[1, i] = below - above
         samples[2, i] = upper_slope + down * (lower_slope - upper_slope)
     return samples
+
+
+@kernel
+def _corners(strip: Floats, places: Floats) -> Floats:
+    """(4, n): the pixels around each place, row by row. Only this step is closed to SIMD."""
+    rows, columns = strip.shape
+    width = columns + 2
+    padded = np.zeros((rows + 2, width), np.float32)  # Outside lie the two blank rows.
+    for row in range(rows):
+        add_scaled(padded[row, 1:-1], strip[row], 1.0)
+        padded[row, 0], padded[row, -1] = strip[row, -1], strip[row, 0]
+    firsts = np.empty(places.shape[1], np.uint32)
+    for i in range(len(firsts)):
+        row, column = places[0, i], places[1, i]
+        inside = (row >= 0) & (row < np.float32(rows - 1))
+        inside &= (column >= -1) & (column < np.float32(columns))
+        first = np.int32(row) * np.int32(width) + np.int32(np.floor(column) + ONE)
+        firsts[i] = first if inside else rows * width
+    flat, corners = padded.ravel(), np.empty((4, len(firsts)), np.float32)
+    right, below, below_right = flat[1:], flat[width:], flat[width + 1 :]
+    for i in range(len(firsts)):
+        at = firsts[i]
+        corners[0, i], corners[1, i] = flat[at], right[at]
+        corners[2, i], corners[3, i] = below[at], below_right[at]
+    return corners
+
+
+@kernel
+def _fraction(place: float) -> float:
+    """Zero for NaN, which would spread."""
+    part = place - np.floor(place)
+    return part if part > 0 else ZERO  # type: ignore[return-value]
 
 
 @kernel
@@ -122,24 +147,44 @@ def seen_with_jacobian(strip: Floats, top: float, points: Floats, motion: Floats
     """(7, n): the values of `seen`, then their derivatives by the motion's six components."""
     directions = moved(points, motion)
     samples = sampled(strip, pixels(directions, top, strip.shape[1]))
+    slopes = _by_direction(directions, samples, strip.shape[1])
     result = np.empty((7, points.shape[1]), np.float32)
-    per_radian = np.float32(strip.shape[1] / (2 * math.pi))
     axes, cos_roll, sin_roll = rotation(motion), np.cos(motion[4]), np.sin(motion[4])
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = axes[0], axes[1], axes[2]
+    # One row for each loop: the compiler gives up on SIMD where a loop writes to many.
     for i in range(points.shape[1]):
+        result[0, i] = samples[0, i]
+    for axis, row in enumerate((1, 2, 4)):
+        along, x, y, z = result[row], axes[0, axis], axes[1, axis], axes[2, axis]
+        for i in range(len(along)):
+            along[i] = -points[3, i] * (x * slopes[0, i] + y * slopes[1, i] + z * slopes[2, i])
+    _by_turn(result[3], directions, slopes, (axes[0, 2], axes[1, 2], axes[2, 2]))
+    _by_turn(result[5], directions, slopes, (ONE, ZERO, ZERO))
+    _by_turn(result[6], directions, slopes, (ZERO, cos_roll, -sin_roll))
+    return result
+
+
+@kernel
+def _by_direction(directions: Floats, samples: Floats, columns: int) -> Floats:
+    """(3, n) derivatives of the sampled values by the directions' x, y and z."""
+    slopes, per_radian = np.empty(directions.shape, np.float32), np.float32(columns / (2 * math.pi))
+    for i in range(directions.shape[1]):
         x, y, z = directions[0, i], directions[1, i], directions[2, i]
         level = x * x + y * y + TINY
-        by_azimuth = -samples[2, i] * per_radian
+        by_azimuth = -samples[2, i] * per_radian / level
         by_elevation = -samples[1, i] * per_radian / (np.sqrt(level) * (level + z * z))
-        by_x = -by_azimuth * y / level - by_elevation * z * x
-        by_y = by_azimuth * x / level - by_elevation * z * y
-        by_z = by_elevation * level
-        about_x, about_y, about_z = by_y * z - by_z * y, by_z * x - by_x * z, -by_azimuth
-        result[0, i] = samples[0, i]
-        result[1, i] = -points[3, i] * (xx * by_x + yx * by_y + zx * by_z)
-        result[2, i] = -points[3, i] * (xy * by_x + yy * by_y + zy * by_z)
-        result[3, i] = xz * about_x + yz * about_y + zz * about_z
-        result[4, i] = -points[3, i] * (xz * by_x + yz * by_y + zz * by_z)
-        result[5, i] = about_x
-        result[6, i] = cos_roll * about_y - sin_roll * about_z
-    return result
+        slopes[0, i] = -by_azimuth * y - by_elevation * z * x
+        slopes[1, i] = by_azimuth * x - by_elevation * z * y
+        slopes[2, i] = by_elevation * level
+    return slopes
+
+
+@kernel
+def _by_turn(result: Floats, directions: Floats, slopes: Floats, axis: Axis) -> None:
+    """Fill the (n,) `result` with the derivatives by a turn of the camera about `axis`."""
+    x, y, z = axis
+    for i in range(len(result)):
+        result[i] = (
+            slopes[0, i] * (z * directions[1, i] - y * directions[2, i])
+            + slopes[1, i] * (x * directions[2, i] - z * directions[0, i])
+            + slopes[2, i] * (y * directions[0, i] - x * directions[1, i])
+        )
