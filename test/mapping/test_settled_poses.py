@@ -198,8 +198,9 @@ def test_missing_frames_are_no_jump():
         assert "as given" in settled(frames, weave())[2]
 
 
-def test_a_crowd_that_circles_the_robot_is_no_jump():
-    building = Building(6, rooms=3)
+@pytest.mark.parametrize("seed", [6, 8])
+def test_a_crowd_that_circles_the_robot_is_neither_a_jump_nor_noise(seed):
+    building = Building(seed, rooms=3)
     frames = rendered(routes.tour(building)[:32], building, people=8, people_within=2, tilt=1)
     frames = numbered(frames[20:27] + frames[28:])
     assert "as given" in settled(frames, frames)[2]

@@ -20,6 +20,7 @@ COARSEST = 0.015  # metres; images that misfit by more also bend the path, more 
 SMALLEST_JUMP, SMALLEST_DRIFT = np.array([0.1, math.radians(4)]), 0.08
 LONG_EDGE, NOISE_LASTS = 0.5, 2.0  # metres
 CLEARLY = 3.0  # times the images' own misfit, for the poses to be blamed
+FEWEST_EDGES = 10  # from fewer, one spread is often that many times another by chance
 RARE = 6.0  # standard errors
 
 
@@ -53,7 +54,7 @@ class Faults:
         """
         (edges, misfits), (_, left) = _long(*first, posed), _long(*last, posed)
         noise = np.zeros(2)
-        if len(misfits) and len(left):
+        if len(misfits) >= FEWEST_EDGES and len(left):
             theirs = _sigmas(_gaps(given, edges))
             noise = np.where(theirs > np.maximum(CLEARLY * _sigmas(misfits), FINEST), theirs, 0)
             noise[0] *= _sigmas(left)[0] < COARSEST
