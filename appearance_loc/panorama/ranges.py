@@ -7,24 +7,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers
-from appearance_loc.compiled import ONE, kernel
+from appearance_loc.compiled import HALF, ONE, ZERO, add_scaled, kernel
 from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.alignment import ROTATION_ONLY, DepthPoints, align
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.panorama.filters import enlarged, halved, local_contrast, neighbourhood_mean
 from appearance_loc.panorama.grid import StripGrid
-from appearance_loc.panorama.projection import points_of, rays, seen
+from appearance_loc.panorama.projection import moved, pixels, points_of, rays
 
 LEVELS, NEAREST = 32, 0.4  # of range; metres. Map files depend on both.
 BASELINES = (0.15, 0.2, 0.45, 0.45, 1.0, 1.0)  # metres: short for near things, long for far ones
 SHORTEST_BASELINE, LONGEST_BASELINE = 0.04, 1.25
-WORST_COST = 0.55  # a neighbour that sees something else has no say in the range
-SLOPE_COST, JUMP_COST = 0.015, 0.5  # for each level between adjacent directions, and at most
+WORST_COST = np.float32(0.55)  # a neighbour that sees something else has no say in the range
+SLOPE_COST, JUMP_COST = 0.015, HALF  # for each level between adjacent directions, and at most
 POLISH_ROUNDS = 2
 PROBE = 0.4  # levels to each side, for the slope
 TYPICAL_RESIDUAL = 0.1  # squared contrast; worse neighbourhoods count for less
 DAMPING = 0.1
 RUN_UP = 16  # columns that a path around the horizon travels before it counts
+BYTE, CONTRAST_STEPS = np.float32(127), np.float32(32)  # local contrast stays within about 4
 
 
 def inverse_range(level: Floats) -> Floats:
@@ -74,32 +75,48 @@ def learn_ranges(
         np.float32,
     )
     levels = _sweep(view.coarse, [other.coarse for other in neighbours], motions, grid.shrunk(2), 1)
+    fine = [_packed(other.fine) for other in neighbours]
     for _ in range(POLISH_ROUNDS):
-        levels = _polished(levels, view, neighbours, motions)
+        levels = _polished(levels, view, fine, motions)
     return levels, motions
 
 
 def _polished(
-    levels: Floats, view: Appearance, neighbours: Sequence[Appearance], motions: Floats
+    levels: Floats, view: Appearance, others: Sequence[Integers], motions: Floats
 ) -> Floats:
     """One Gauss-Newton step at full resolution, since a sweep's answers cling to its levels."""
     grid = view.mask.grid
-    points = [points_of(grid, inverse_range(levels + step)) for step in (-PROBE, PROBE)]
-    gradient, hessian = np.zeros((2, *grid.shape), np.float32)
-    for other, motion in zip(neighbours, motions, strict=True):
-        far, near = (
-            seen(other.fine, grid.top, each, motion).reshape(grid.shape) for each in points
-        )
-        slope, residual = (near - far) / (2 * PROBE), view.fine - (near + far) / 2
-        weight = (
-            slope
-            * (near * far != 0)
-            / (neighbourhood_mean(residual * residual, 5) + TYPICAL_RESIDUAL)
-        )
-        gradient += weight * residual
-        hessian += weight * slope
-    gradient, hessian = (halved(halved(each)) for each in (gradient, hessian))
+    far, near = (points_of(grid, inverse_range(levels + step)) for step in (-PROBE, PROBE))
+    sums = np.zeros((2, *grid.shape), np.float32)
+    for other, motion in zip(others, motions, strict=True):
+        slope, residual = _linearized(view.fine, other, grid.top, far, near, motion)
+        _add_terms(sums, slope, residual, neighbourhood_mean(residual * residual, 5))
+    gradient, hessian = (halved(halved(each)) for each in sums)
     return (levels + (gradient / (hessian + DAMPING)).clip(-1, 1)).clip(0, LEVELS - 1)
+
+
+@kernel
+def _linearized(
+    view: Floats, other: Integers, top: float, far: Floats, near: Floats, motion: Floats
+) -> tuple[Floats, Floats]:
+    """(rows, columns) each: the other's slope by the level, or zero if unseen, and the residual."""
+    slope, residual = _seen(other, top, near, motion), _seen(other, top, far, motion)
+    own = view.ravel()
+    for i in range(len(own)):
+        nearer, farther = slope[i], residual[i]
+        slope[i] = (nearer - farther) / np.float32(2 * PROBE) if nearer * farther != 0 else ZERO
+        residual[i] = own[i] - HALF * (nearer + farther)
+    return slope.reshape(view.shape), residual.reshape(view.shape)
+
+
+@kernel
+def _add_terms(sums: Floats, slope: Floats, residual: Floats, misfit: Floats) -> None:
+    """To the (2, rows, columns) gradient and Hessian."""
+    for row in range(len(slope)):
+        for column in range(slope.shape[1]):
+            weight = slope[row, column] / (misfit[row, column] + np.float32(TYPICAL_RESIDUAL))
+            sums[0, row, column] += weight * residual[row, column]
+            sums[1, row, column] += weight * slope[row, column]
 
 
 def _smallest(view: Appearance) -> Floats:
@@ -112,11 +129,11 @@ def _sweep(
     """The best level for each direction, between the levels that were tried."""
     candidates = inverse_range(np.arange(0, LEVELS, level_step))
     pooling = 2 // level_step
-    costs = np.zeros((grid.rows // pooling, grid.columns // pooling, len(candidates)), np.float32)
+    shape = len(candidates), grid.rows // pooling, grid.columns // pooling
+    costs = np.zeros(shape, np.float32)
     for other, motion in zip(others, motions, strict=True):
-        unlike = sweep_costs(view, other, grid.top, rays(grid), motion, candidates, pooling)
-        costs += np.minimum(neighbourhood_mean(unlike, 3 // pooling), WORST_COST) / len(others)
-    return level_step * _minimum(aggregated(costs, SLOPE_COST * level_step, JUMP_COST))
+        _add_costs(costs, view, _packed(other), grid.top, rays(grid), motion, candidates)
+    return level_step * _minimum(_aggregated(costs / len(others), SLOPE_COST * level_step))
 
 
 def _minimum(costs: Floats) -> Floats:
@@ -131,62 +148,140 @@ def _minimum(costs: Floats) -> Floats:
 
 
 @kernel
-def sweep_costs(
+def _add_costs(
+    costs: Floats,
     view: Floats,
-    other: Floats,
+    other: Integers,
     top: float,
     rays: Floats,
     motion: Floats,
     inverse_ranges: Floats,
-    pooling: int,
-) -> Floats:
-    """(rows / pooling, columns / pooling, levels): how unlike two strips are at each range."""
-    rows, columns = view.shape
-    costs = np.zeros((rows // pooling, columns // pooling, len(inverse_ranges)), np.float32)
-    points = np.empty((4, view.size), np.float32)
+) -> None:
+    """How unlike two strips are at each range, in `costs` of their size or of half of it."""
+    points, own = np.empty((4, view.size), np.float32), view.ravel()
     points[:3] = rays.reshape(3, -1)
-    share = np.float32(1 / pooling**2)
-    for level in range(len(inverse_ranges)):
+    for level in range(len(costs)):
         points[3] = inverse_ranges[level]
-        warped = seen(other, top, points, motion).reshape(rows, columns)
-        for row in range(rows):
-            pooled = costs[row // pooling, :, level]
-            for block in range(len(pooled)):
-                for column in range(block * pooling, (block + 1) * pooling):
-                    pooled[block] += share * min(abs(warped[row, column] - view[row, column]), ONE)
-    return costs
+        unlike = _seen(other, top, points, motion)
+        for i in range(len(own)):
+            unlike[i] = min(abs(unlike[i] - own[i]), ONE)
+        if costs.shape[1] < len(view):
+            _add_blocks(costs[level], unlike.reshape(view.shape))
+        else:
+            _add_neighbourhoods(costs[level], unlike.reshape(view.shape))
 
 
 @kernel
-def aggregated(costs: Floats, slope: float, jump: float) -> Floats:
-    """Semi-global matching (Hirschmüller, 2008), so that plain walls take their edges' range."""
-    rows, columns, levels = costs.shape
-    total = np.zeros_like(costs)
+def _add_blocks(costs: Floats, unlike: Floats) -> None:
+    """The mean of each 2x2 block, up to WORST_COST."""
+    for row in range(len(costs)):
+        upper, lower = unlike[2 * row], unlike[2 * row + 1]
+        for i in range(costs.shape[1]):
+            total = upper[2 * i] + upper[2 * i + 1] + lower[2 * i] + lower[2 * i + 1]
+            costs[row, i] += min(total / np.float32(4), WORST_COST)
+
+
+@kernel
+def _add_neighbourhoods(costs: Floats, unlike: Floats) -> None:
+    """Likewise of the 3x3 pixels around each one, mirrored at the top and bottom."""
+    rows, columns = costs.shape
+    sums = np.empty(columns + 2, np.float32)
+    for row in range(rows):
+        above, below = unlike[abs(row - 1)], unlike[rows - 1 - abs(rows - 2 - row)]
+        for i in range(columns):
+            sums[i + 1] = above[i] + unlike[row, i] + below[i]
+        sums[0], sums[-1] = sums[-2], sums[1]
+        for i in range(columns):
+            costs[row, i] += min((sums[i] + sums[i + 1] + sums[i + 2]) / np.float32(9), WORST_COST)
+
+
+@kernel
+def _packed(contrast: Floats) -> Integers:
+    """(rows, columns + 1) int32: the four pixels around each place, a byte each.
+
+    A sweep samples one strip many times, and so needs one load where it would need four. The first
+    column lies before the strip's, and the last row is blank.
+    """
+    rows, columns = contrast.shape
+    steps, words = np.empty((rows, columns + 2), np.int32), np.zeros((rows, columns + 1), np.int32)
+    for row in range(rows):
+        for i in range(columns):
+            step = np.rint(contrast[row, i] * CONTRAST_STEPS)
+            steps[row, i + 1] = np.int32(min(max(step, -BYTE), BYTE)) & 0xFF
+        steps[row, 0], steps[row, -1] = steps[row, -2], steps[row, 1]
+    for row in range(rows - 1):
+        upper, lower = steps[row], steps[row + 1]
+        for i in range(columns + 1):
+            words[row, i] = upper[i] | upper[i + 1] << 8 | lower[i] << 16 | lower[i + 1] << 24
+    return words
+
+
+@kernel
+def _seen(packed: Integers, top: float, points: Floats, motion: Floats) -> Floats:
+    """(n,) as `projection.seen`, of a `_packed` strip."""
+    (rows, width), flat = packed.shape, packed.ravel()
+    places = pixels(moved(points, motion), top, width - 1)
+    down, across, at = places[0], places[1], np.empty(points.shape[1], np.uint32)
+    for i in range(len(at)):
+        row, column = np.floor(down[i]), np.floor(across[i]) + ONE
+        inside = (
+            (row >= 0) & (row < np.float32(rows)) & (column >= 0) & (column < np.float32(width))
+        )
+        at[i] = np.int32(row * np.float32(width) + column if inside else np.float32(len(flat) - 1))
+    words, values = np.empty(len(at), np.int32), np.empty(len(at), np.float32)
+    for i in range(len(at)):
+        words[i] = flat[at[i]]
+    for i in range(len(at)):
+        right, lower, word = across[i] - np.floor(across[i]), down[i] - np.floor(down[i]), words[i]
+        above = _byte(word, 0) + right * (_byte(word, 1) - _byte(word, 0))
+        below = _byte(word, 2) + right * (_byte(word, 3) - _byte(word, 2))
+        values[i] = (above + lower * (below - above)) / CONTRAST_STEPS if word else ZERO
+    return values
+
+
+@kernel
+def _byte(word: int, number: int) -> np.float32:
+    return np.float32(np.int8(word >> 8 * number))
+
+
+def _aggregated(costs: Floats, slope: float) -> Floats:
+    """Semi-global matching (Hirschmüller, 2008), so that plain walls take their edges' range.
+
+    From (levels, rows, columns) to (rows, columns, levels).
+    """
+    around = _paths(np.ascontiguousarray(costs.transpose(2, 0, 1)), RUN_UP, slope)
+    down = _paths(np.ascontiguousarray(costs.transpose(1, 0, 2)), 0, slope)
+    return around.transpose(2, 0, 1) + down.transpose(0, 2, 1)
+
+
+@kernel
+def _paths(costs: Floats, run_up: int, slope: float) -> Floats:
+    """The cheapest paths to each of (steps, levels, lanes) `costs`, from both ends of its lane."""
+    steps, total = len(costs), np.zeros_like(costs)
     for direction in (1, -1):
-        for row in range(rows):
-            path = np.zeros(levels, np.float32)
-            for step in range(-RUN_UP, columns):
-                column = direction * step % columns
-                _advance(path, costs[row, column], slope, jump)
-                if step >= 0:
-                    total[row, column] += path
-        for column in range(columns):
-            path = np.zeros(levels, np.float32)
-            for step in range(rows):
-                row = step if direction > 0 else rows - 1 - step
-                _advance(path, costs[row, column], slope, jump)
-                total[row, column] += path
+        path = np.zeros_like(costs[0])
+        for count in range(-run_up, steps):
+            step = (count if direction > 0 else -1 - count) % steps
+            _advance(path, costs[step], np.float32(slope))
+            if count >= 0:
+                add_scaled(total[step].ravel(), path.ravel(), 1.0)
     return total
 
 
 @kernel
-def _advance(path: Floats, costs: Floats, slope: float, jump: float) -> None:
-    """Extend the cheapest paths to each level by one pixel, in place."""
-    lowest = path[0]
-    for level in range(1, len(path)):
-        path[level] = min(path[level], path[level - 1] + np.float32(slope))
-        lowest = min(lowest, path[level])
-    for level in range(len(path) - 2, -1, -1):
-        path[level] = min(path[level], path[level + 1] + np.float32(slope))
-    for level in range(len(path)):
-        path[level] = costs[level] + min(path[level] - lowest, np.float32(jump))
+def _advance(path: Floats, costs: Floats, slope: np.float32) -> None:
+    """Extend the cheapest (levels, lanes) paths by one pixel, in place."""
+    levels, lanes = path.shape
+    lowest = path[0].copy()
+    for level in range(1, levels):
+        for lane in range(lanes):
+            path[level, lane] = min(path[level, lane], path[level - 1, lane] + slope)
+            lowest[lane] = min(lowest[lane], path[level, lane])
+    for level in range(levels - 1, 0, -1):
+        for lane in range(lanes):
+            path[level - 1, lane] = min(path[level - 1, lane], path[level, lane] + slope)
+    for level in range(levels):
+        for lane in range(lanes):
+            path[level, lane] = costs[level, lane] + min(
+                path[level, lane] - lowest[lane], JUMP_COST
+            )
