@@ -7,9 +7,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from appearance_loc.arrays import Floats, Mask
+from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.panorama.appearance import DESCRIPTOR_SHRINK, Appearance
 from appearance_loc.panorama.filters import BLACK_LEVEL, enlarged, halved, neighbourhood_mean
+from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.panorama.projection import points_of, seen
 from appearance_loc.panorama.ranges import inverse_range
 
@@ -19,6 +20,7 @@ SMALLEST_OUTLIER = 0.05  # likewise, averaged over a neighbourhood
 OUTLIER_FACTOR = 6.0  # of the view's median difference
 SURROUNDINGS = 9  # range pixels across
 SLACK = np.ones((3, 3), np.uint8)  # pixels within which a neighbour may show the same brightness
+SPARSE = slice(None, None, 17)  # the pixels that exposures are compared at
 
 
 def without_people(
@@ -27,34 +29,38 @@ def without_people(
     """The grey strip and its range levels, both filled in where it has outliers, and those."""
     if len(neighbours) < FEWEST_WITNESSES:
         return view.grey, levels, np.zeros(levels.shape, bool)
-    own = np.log(view.grey + BLACK_LEVEL)
-    outliers = _outliers(own, _witnesses(view, neighbours, motions, levels), view.mask.fine)
+    grid, own = view.mask.grid, np.log(view.grey + BLACK_LEVEL)
+    strips = [np.where(each.mask.fine, each.grey + BLACK_LEVEL, np.nan) for each in neighbours]
+    witnesses = _witnesses(own, strips, motions, grid, levels, slice(None))
+    outliers = _outliers(own, witnesses.reshape(-1, *grid.shape), view.mask.fine)
     # The sweep has given each person a range of their own. The background's is around them.
     around = neighbourhood_mean(levels * ~outliers, SURROUNDINGS)
     around /= neighbourhood_mean(~outliers, SURROUNDINGS) + 1e-3
     levels = np.where(outliers, around, levels)
     blend = enlarged(outliers, DESCRIPTOR_SHRINK)
     covered = blend > 0
-    differences = (_witnesses(view, neighbours, motions, levels) - own)[:, covered]
-    own[covered] += blend[covered] * _median(differences)
+    witnesses = _witnesses(own, strips, motions, grid, levels, np.flatnonzero(covered))
+    own[covered] += blend[covered] * _median(witnesses - own[covered])
     return np.exp(own) - BLACK_LEVEL, levels, outliers
 
 
 def _witnesses(
-    view: Appearance, neighbours: Sequence[Appearance], motions: Floats, levels: Floats
+    own: Floats,
+    strips: Sequence[Floats],
+    motions: Floats,
+    grid: StripGrid,
+    levels: Floats,
+    pixels: Integers | slice,
 ) -> Floats:
-    """(neighbours, rows, columns) log brightness, at the view's pose and exposure, or NaN."""
-    grid = view.mask.grid
+    """(strips, pixels) log brightness, at the pose and exposure of the `own` one, or NaN."""
     points = points_of(grid, inverse_range(levels))
-    warped = np.empty((len(neighbours), view.grey.size), np.float32)
-    for row, other, motion in zip(warped, neighbours, motions, strict=True):
-        strip = np.where(other.mask.fine, other.grey + BLACK_LEVEL, np.nan)
-        row[:] = seen(strip, grid.top, points, motion)
+    sample = points[:, SPARSE]
+    wanted = np.hstack([sample, points[:, pixels]])
+    pairs = zip(strips, motions, strict=True)
+    warped = np.array([seen(strip, grid.top, wanted, motion) for strip, motion in pairs])
     warped[warped == 0] = np.nan
-    np.log(warped, out=warped)
-    sparse = slice(None, None, 17)
-    exposure = _median((warped[:, sparse] - np.log(view.grey.ravel()[sparse] + BLACK_LEVEL)).T)
-    return (warped - exposure[:, None]).reshape(-1, *grid.shape)
+    sampled, rest = np.hsplit(np.log(warped, out=warped), [sample.shape[1]])
+    return rest - _median((sampled - own.ravel()[SPARSE]).T)[:, None]
 
 
 def _outliers(own: Floats, witnesses: Floats, valid: Mask) -> Mask:
@@ -64,13 +70,23 @@ def _outliers(own: Floats, witnesses: Floats, valid: Mask) -> Mask:
         np.maximum(own - cv2.dilate(witness, SLACK), cv2.erode(witness, SLACK) - own)
         for witness in np.where(unseen, own, witnesses)
     ]
-    ranked = np.sort(np.where(unseen, np.inf, differences), axis=0).clip(0, LARGEST_DIFFERENCE)
-    count = len(witnesses) - unseen.sum(axis=0)
-    middle = np.take_along_axis(ranked, np.maximum(count - 1, 0)[None] // 2, axis=0)[0]
+    count = len(witnesses) - unseen.sum(axis=0, dtype=np.int8)
+    middle = _lower_median(np.where(unseen, np.inf, differences), count).clip(0, LARGEST_DIFFERENCE)
     pooled = neighbourhood_mean(halved(middle * (valid & (count >= FEWEST_WITNESSES))), 3)
     typical = np.median(pooled[valid[::2, ::2]])
     found = pooled > max(SMALLEST_OUTLIER, OUTLIER_FACTOR * typical)
     return halved(neighbourhood_mean(found, 3)) > 0.15
+
+
+def _lower_median(images: Floats, count: Integers) -> Floats:
+    """Of each pixel's `count` lowest values. For so few images, `np.sort` is far slower."""
+    ranked = list(images)
+    for rank in range((len(ranked) + 1) // 2):
+        for other in range(rank + 1, len(ranked)):
+            pair = ranked[rank], ranked[other]
+            ranked[rank], ranked[other] = np.minimum(*pair), np.maximum(*pair)
+        np.copyto(ranked[0], ranked[rank], where=count > 2 * rank)
+    return ranked[0]
 
 
 def _median(values: Floats) -> Floats:
