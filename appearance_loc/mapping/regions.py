@@ -15,7 +15,7 @@ from appearance_loc.mapping.viewpoints import choose_viewpoints
 from appearance_loc.panorama.appearance import Appearance, ViewMask
 from appearance_loc.panorama.filters import halved, turned
 from appearance_loc.panorama.synthesis import synthesize
-from appearance_loc.parallel import Progress, in_parallel
+from appearance_loc.parallel import Progress, in_parallel, silently
 from appearance_loc.settings.mapping import MappingSettings
 from appearance_loc.subspace import EMPCA, RobustPCA
 
@@ -32,21 +32,51 @@ def learn_regions(
     wanted: Callable[[Floats], Mask] | None = None,
 ) -> tuple[Region, ...]:
     """Over the keyframes' whole reach, or only for the (n, 2) positions that are `wanted`."""
-    positions, sources = choose_viewpoints(keyframes, mask)
+    plan = RegionPlan(keyframes, mask, settings, wanted)
+    return plan.learnt(range(len(plan)), progress)
 
-    def region(group: tuple[Integers, int]) -> Region:
-        members, own = group
-        views = {each: Appearance(keyframes[each].view, mask) for each in set(sources[members])}
+
+class RegionPlan:
+    """The viewpoints of each region. Its eigenspace is learnt when it is first asked for."""
+
+    def __init__(
+        self,
+        keyframes: Sequence[Keyframe],
+        mask: ViewMask,
+        settings: MappingSettings,
+        wanted: Callable[[Floats], Mask] | None = None,
+    ) -> None:
+        self._keyframes, self._mask, self._settings = keyframes, mask, settings
+        self._positions, self._sources = choose_viewpoints(keyframes, mask)
+        self._groups = cluster(self._positions, wanted(self._positions) if wanted else None)
+        self._learnt: dict[int, Region] = {}
+
+    def __len__(self) -> int:
+        return len(self._groups)
+
+    def drawn_from(self, keyframes: Mask) -> list[int]:
+        """The regions that have a view of their own from any of these (keyframes,)."""
+        shown = keyframes[self._sources]
+        return [n for n, (members, own) in enumerate(self._groups) if shown[members[:own]].any()]
+
+    def learnt(self, numbers: Sequence[int], progress: Progress = silently) -> tuple[Region, ...]:
+        new = [each for each in numbers if each not in self._learnt]
+        if new:
+            regions = progress(in_parallel(self._region, new), "Learning eigenspaces", len(new))
+            self._learnt.update(zip(new, regions, strict=True))
+        return tuple(self._learnt[each] for each in numbers)
+
+    def _region(self, number: int) -> Region:
+        members, own = self._groups[number]
+        positions, sources = self._positions[members], self._sources[members]
+        views = {each: Appearance(self._keyframes[each].view, self._mask) for each in set(sources)}
         drawn = [
-            _drawn(keyframes[sources[each]], views[sources[each]], positions[each])
-            for each in members
+            _drawn(self._keyframes[source], views[source], position)
+            for source, position in zip(sources, positions, strict=True)
         ]
         descriptors, missing = map(np.array, zip(*drawn, strict=True))
-        space = _eigenspace(descriptors, missing, settings)
-        return Region.pack(positions[members], sources[members], own, *space)
-
-    groups = cluster(positions, wanted(positions) if wanted else None)
-    return tuple(progress(in_parallel(region, groups), "Learning eigenspaces", len(groups)))
+        space = _eigenspace(descriptors, missing, self._settings)
+        return Region.pack(positions, sources, own, *space)
 
 
 def cluster(positions: Floats, wanted: Mask | None = None) -> list[tuple[Integers, int]]:

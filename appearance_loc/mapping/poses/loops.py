@@ -18,11 +18,11 @@ from appearance_loc.camera.calibration import Calibration
 from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.matcher import Matcher
+from appearance_loc.localization.refiner import Refiner
 from appearance_loc.map.keyframe import Keyframe, Source
 from appearance_loc.map.map import REACH, Map
 from appearance_loc.mapping.poses.survey import CAUTIOUS, Sighting, Survey, metres_driven, within
-from appearance_loc.mapping.regions import learn_regions
-from appearance_loc.parallel import silently
+from appearance_loc.mapping.regions import RegionPlan
 from appearance_loc.settings.localization import LocalizationSettings
 from appearance_loc.settings.mapping import MappingSettings
 
@@ -83,7 +83,7 @@ class LoopFinder:
         self, place: int, possible: Mask, poses: Floats, doubt: Floats
     ) -> tuple[Match | None, float]:
         """The match among the `possible` references, and the metres that it would correct."""
-        matcher = self._matcher.without(np.flatnonzero(~possible))
+        matcher = self._matcher(possible)
         matches, options = matcher.matches(self.survey.view(self._numbers[place])), []
         for match in matches:
             earlier = match.reference.keyframe
@@ -132,7 +132,7 @@ class LoopFinder:
             ):
                 return
             live = self.survey.view(self._numbers[other])
-            found = self._matcher.refiner.aligned(live, nearest, start)
+            found = self._refiner.aligned(live, nearest, start)
             yield other, found
             if found.support > CAUTIOUS.look_alike:
                 place, match = other, found
@@ -140,7 +140,7 @@ class LoopFinder:
 
     def _sighting(self, match: Match, place: int) -> Sighting:
         start, end = self._numbers[[match.reference.keyframe, place]].tolist()
-        return Sighting.of(self._matcher.refiner.polish(match), start, end, loop=True)
+        return Sighting.of(self._refiner.polish(match), start, end, loop=True)
 
     @cached_property
     def _numbers(self) -> Integers:
@@ -165,9 +165,18 @@ class LoopFinder:
             )
             for number in self._numbers.tolist()
         )
-        regions = learn_regions(keyframes, mask, settings, silently)
-        return Map(self.calibration, settings, (), keyframes, regions)
+        return Map(self.calibration, settings, (), keyframes, ())
 
     @cached_property
-    def _matcher(self) -> Matcher:
-        return Matcher(self._map, LocalizationSettings(), CAUTIOUS.clear)
+    def _regions(self) -> RegionPlan:
+        return RegionPlan(self._map.keyframes, self.survey.mask, self._map.settings)
+
+    @cached_property
+    def _refiner(self) -> Refiner:
+        return Refiner(self._map)
+
+    def _matcher(self, possible: Mask) -> Matcher:
+        """Among the `possible` references. Most of a drive never is, and needs no eigenspace."""
+        map = replace(self._map, regions=self._regions.learnt(self._regions.drawn_from(possible)))
+        matcher = Matcher(map, LocalizationSettings(), CAUTIOUS.clear)
+        return matcher.without(np.flatnonzero(~possible))
