@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.spatial import cKDTree
@@ -17,11 +18,13 @@ from appearance_loc.panorama.filters import halved, turned
 from appearance_loc.panorama.synthesis import synthesize
 from appearance_loc.parallel import Progress, in_parallel, silently
 from appearance_loc.settings.mapping import MappingSettings
-from appearance_loc.subspace import EMPCA, RobustPCA
+from appearance_loc.subspace import RobustPCA
+from appearance_loc.subspace.eigenspace import standard_pca
 
 REGION_SIZE = 64  # viewpoints
 # A region also learns the views just beyond its border, so that no seam shows there.
 BORDER_VIEWS, BORDER_WIDTH = 32, 0.5
+CACHED_DRAWINGS, CACHED_VIEWS = 512, 64  # neighbouring regions share their border's
 
 
 def learn_regions(
@@ -46,10 +49,14 @@ class RegionPlan:
         settings: MappingSettings,
         wanted: Callable[[Floats], Mask] | None = None,
     ) -> None:
-        self._keyframes, self._mask, self._settings = keyframes, mask, settings
+        self._settings = settings
         self._positions, self._sources = choose_viewpoints(keyframes, mask)
         self._groups = cluster(self._positions, wanted(self._positions) if wanted else None)
         self._learnt: dict[int, Region] = {}
+        view = lru_cache(CACHED_VIEWS)(lambda number: Appearance(keyframes[number].view, mask))
+        self._drawn = lru_cache(CACHED_DRAWINGS)(
+            lambda source, x, y: _drawn(keyframes[source], view(source), x, y)
+        )
 
     def __len__(self) -> int:
         return len(self._groups)
@@ -69,11 +76,7 @@ class RegionPlan:
     def _region(self, number: int) -> Region:
         members, own = self._groups[number]
         positions, sources = self._positions[members], self._sources[members]
-        views = {each: Appearance(self._keyframes[each].view, self._mask) for each in set(sources)}
-        drawn = [
-            _drawn(self._keyframes[source], views[source], position)
-            for source, position in zip(sources, positions, strict=True)
-        ]
+        drawn = map(self._drawn, sources.tolist(), *positions.T.tolist())
         descriptors, missing = map(np.array, zip(*drawn, strict=True))
         space = _eigenspace(descriptors, missing, self._settings)
         return Region.pack(positions, sources, own, *space)
@@ -104,12 +107,12 @@ def _split(positions: Floats, members: Integers) -> list[Integers]:
     return _split(positions, ordered[:cut]) + _split(positions, ordered[cut:])
 
 
-def _drawn(keyframe: Keyframe, view: Appearance, position: Floats) -> tuple[Floats, Mask]:
-    """The descriptor at `position` and heading zero, and its pixels that the keyframe lacks."""
+def _drawn(keyframe: Keyframe, view: Appearance, x: float, y: float) -> tuple[Floats, Mask]:
+    """The descriptor at (x, y) and heading zero, and its pixels that the keyframe lacks."""
     yaw = keyframe.pose.yaw
-    if tuple(position) == keyframe.pose[:2]:
+    if (x, y) == keyframe.pose[:2]:
         return view.descriptor(yaw), turned(keyframe.outliers, yaw) > 0.5
-    camera = keyframe.camera.motion_to(Pose3D(position[0], position[1], yaw))
+    camera = keyframe.camera.motion_to(Pose3D(x, y, yaw))
     grey, known = synthesize(view, keyframe.inverse_ranges, camera)
     unknown = halved(halved((view.mask.fine & ~known).astype(np.float32)))
     return Appearance(grey, view.mask).descriptor(yaw), turned(unknown, yaw) > 0.25
@@ -121,11 +124,10 @@ def _eigenspace(
     """The (1 + axes, rows, columns, 2) mean and eigenimages, and the (n, axes) coefficients."""
     count, rows, columns, channels = descriptors.shape
     samples = descriptors.reshape(count, -1)
-    space: RobustPCA | EMPCA
     if settings.robust_learning:
         space = RobustPCA(settings.axes, image_shape=(rows, columns * channels))
         space.fit(samples, missing=missing.repeat(channels, axis=2).reshape(samples.shape))
+        mean, axes, coefficients = space.mean_, space.components_, space.coefficients_
     else:
-        space = EMPCA(settings.axes).fit(samples)
-    basis = np.vstack([space.mean_, space.components_])
-    return basis.reshape(-1, rows, columns, channels), space.coefficients_
+        mean, axes, coefficients = standard_pca(samples, settings.axes)
+    return np.vstack([mean, axes]).reshape(-1, rows, columns, channels), coefficients
