@@ -96,14 +96,15 @@ class Tracker(tracker.Tracker):
 
 
 def _mapped(base: Map | None, sources: list[Recording], values: dict[str, Any]) -> Map:
-    settings, drives = _settings(values, "recording", "camera", "mapping"), list[Drive]()
-    for source in sources:
-        if isinstance(source, str | os.PathLike):
-            opened = recordings.open_for_joining if base or drives else recordings.open_for_mapping
-            drives.append(opened(Path(source), settings.recording))
-        else:
-            drives.append(source if isinstance(source, Drive) else drive_of(source))
+    settings = _settings(values, "recording", "camera", "mapping")
+    drives = recordings.open_drives(map(_path_or_drive, sources), settings.recording, bool(base))
     return builder.build_map(drives, settings, base=base)
+
+
+def _path_or_drive(source: Recording) -> Path | Drive:
+    if isinstance(source, str | os.PathLike):
+        return Path(source)
+    return source if isinstance(source, Drive) else drive_of(source)
 
 
 def _settings(values: dict[str, Any], *groups: str) -> Settings:

@@ -4,17 +4,17 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.options import PATH, given_files, progress_bar, say, with_settings
 from appearance_loc.settings import Settings
 
 
 @click.command("background")
-@click.argument("recording", type=click.Path(path_type=Path))
+@click.argument("recording", type=PATH)
 @click.option(
     "-o",
     "--output",
     required=True,
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="DIR",
     help="The folder for <stem>.png and <stem>.mask.png.",
 )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.options import PATH, given_files, progress_bar, say, with_settings
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.files import is_stream, is_vacant, written_atomically
 from appearance_loc.settings import Settings
@@ -21,11 +21,11 @@ if TYPE_CHECKING:
 
 
 @click.command("camera")
-@click.argument("recording", type=click.Path(path_type=Path))
+@click.argument("recording", type=PATH)
 @click.option(
     "-o",
     "--output",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default="camera.yaml",
     show_default=True,
     help="The settings file. The picture goes beside it, as .png.",

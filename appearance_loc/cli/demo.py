@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar, say
+from appearance_loc.cli.options import PATH, progress_bar, say
 from appearance_loc.files import Kind, png_signature, starts_like, written_atomically
 from appearance_loc.settings import Settings
 
@@ -22,7 +22,7 @@ SUMMARY = Kind("the demo's picture", starts_like(png_signature(CREATOR, (1300, 7
     "-o",
     "--output",
     "folder",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default="demo",
     show_default=True,
     metavar="DIR",

@@ -8,9 +8,7 @@ from typing import Any
 
 import click
 
-from appearance_loc.cli.options import keep_maps_option, progress_bar, say_lines
-
-PATH = click.Path(path_type=Path)
+from appearance_loc.cli.options import PATH, keep_maps_option, progress_bar, say_lines
 
 
 class Numbers(click.ParamType):

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from appearance_loc.cli.options import given_files, progress_bar, say, with_settings
+from appearance_loc.cli.options import PATH, given_files, progress_bar, say, with_settings
 from appearance_loc.papers.embeddings import COMPUTED, DEFAULT_MODEL
 from appearance_loc.settings import Settings
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command("embed")
-@click.argument("recording", type=click.Path(path_type=Path))
+@click.argument("recording", type=PATH)
 @click.option(
     "--descriptors",
     default=COMPUTED[0],
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
 @click.option(
     "--plot",
-    type=click.Path(path_type=Path),
+    type=PATH,
     metavar="FILE",
     help="Draw the embeddings into this .png, .svg or .pdf file.",
 )

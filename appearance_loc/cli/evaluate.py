@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import (
+    PATH,
     given_files,
     given_occupancy,
     occupancy_map_option,
@@ -20,8 +21,8 @@ from appearance_loc.settings import Settings
 
 
 @click.command("evaluate")
-@click.argument("map_file", metavar="MAP", type=click.Path(path_type=Path))
-@click.argument("recording", type=click.Path(path_type=Path))
+@click.argument("map_file", metavar="MAP", type=PATH)
+@click.argument("recording", type=PATH)
 @click.option("--single-frame", is_flag=True, help="Use neither odometry nor earlier frames.")
 @click.option(
     "--align",
@@ -29,9 +30,7 @@ from appearance_loc.settings import Settings
     help="First fit the map's frame rigidly to the recording's, as for a map from odometry.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the figures as JSON.")
-@click.option(
-    "--report", type=click.Path(path_type=Path), metavar="FILE", help="Also write an HTML report."
-)
+@click.option("--report", type=PATH, metavar="FILE", help="Also write an HTML report.")
 @occupancy_map_option
 @with_settings("recording", "camera", "localization")
 def command(

@@ -6,11 +6,9 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import progress_bar, say_lines
+from appearance_loc.cli.options import PATH, progress_bar, say_lines
 from appearance_loc.errors import InputError
 from appearance_loc.files import is_stream
-
-PATH = click.Path(path_type=Path)
 
 
 @click.command()

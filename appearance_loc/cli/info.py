@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from appearance_loc.cli.options import say_lines
+from appearance_loc.cli.options import PATH, say_lines
 
 
 @click.command()
-@click.argument("map_file", metavar="MAP", type=click.Path(path_type=Path))
+@click.argument("map_file", metavar="MAP", type=PATH)
 def command(map_file: Path) -> None:
     """Say what a map holds, which drives it is from, and what mapping found."""
     from appearance_loc.map.map import describe

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import (
+    PATH,
     given_files,
     given_occupancy,
     occupancy_map_option,
@@ -15,8 +16,6 @@ from appearance_loc.cli.options import (
     with_settings,
 )
 from appearance_loc.settings import Settings
-
-PATH = click.Path(path_type=Path)
 
 
 @click.command()

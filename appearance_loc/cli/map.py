@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from appearance_loc.cli.options import (
+    PATH,
     given_files,
     given_occupancy,
     keep_maps_option,
@@ -17,8 +18,6 @@ from appearance_loc.cli.options import (
     with_settings,
 )
 from appearance_loc.settings import Settings
-
-PATH = click.Path(path_type=Path)
 
 
 @click.command()
@@ -58,7 +57,7 @@ def command(
     from appearance_loc.mapping.builder import build_map
     from appearance_loc.mapping.map_file import MAP, load_map
     from appearance_loc.mapping.map_writer import MapWriter
-    from appearance_loc.recordings import open_for_joining, open_for_mapping, open_recording
+    from appearance_loc.recordings import open_drives, open_recording
     from appearance_loc.recordings.pose_file import PosedDrive
 
     output = output or extend
@@ -67,10 +66,10 @@ def command(
     if poses and len(poses) != len(recordings):
         raise click.UsageError("Give --poses once for each recording, in the same order.")
     occupancy = given_occupancy(occupancy_map, report)
-    drives = []
-    for number, path in enumerate(recordings):
-        opened = open_for_joining if extend or number else open_for_mapping
-        drives.append((open_recording if poses else opened)(path, settings.recording))
+    if poses:
+        drives = [open_recording(path, settings.recording) for path in recordings]
+    else:
+        drives = open_drives(recordings, settings.recording, extending=bool(extend))
     inputs = [*recordings, *poses, *given_files(settings)]
     check_outputs({output: MAP}, inputs, drives)
     check_report(report, [*inputs, extend] if extend else inputs, drives, output)

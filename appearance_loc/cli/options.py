@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from appearance_loc.parallel import Item
 
 Callback = Callable[..., Any]
+PATH = click.Path(path_type=Path)
 METAVARS = {int: "INTEGER", float: "NUMBER", str: "TEXT"}
 
 keep_maps_option = click.option(
@@ -35,7 +36,7 @@ keep_maps_option = click.option(
 occupancy_map_option = click.option(
     "--occupancy-map",
     metavar="FILE",
-    type=click.Path(path_type=Path),
+    type=PATH,
     help="Draw the report over this occupancy map: Nav2's .yaml, in the map's frame.",
 )
 
@@ -68,7 +69,7 @@ def with_settings(*groups: str) -> Callable[[Callback], Callback]:
             _flag(setting)(command)
         return click.option(
             "--config",
-            type=click.Path(path_type=Path),
+            type=PATH,
             metavar="FILE",
             help="Settings as YAML, or a ROS parameter file. Flags override it.",
         )(command)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from appearance_loc.errors import InputError
@@ -40,6 +41,17 @@ def open_for_mapping(
 def open_for_joining(path: Path | str, settings: RecordingSettings = DEFAULTS) -> Drive:
     """For a drive that is added to a map or to other drives. Its images alone will do."""
     return _whole(_open(Path(path), settings, Need.WHAT_IT_HAS))
+
+
+def open_drives(
+    sources: Iterable[Path | Drive], settings: RecordingSettings, extending: bool
+) -> list[Drive]:
+    """The drives of one map. Only the first of a new map must tell how it moved."""
+    drives: list[Drive] = []
+    for source in sources:
+        opened = open_for_joining if extending or drives else open_for_mapping
+        drives.append(opened(source, settings) if isinstance(source, Path) else source)
+    return drives
 
 
 def _whole(drive: Drive) -> Drive:
