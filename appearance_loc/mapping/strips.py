@@ -7,7 +7,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -76,7 +76,7 @@ class Strips:
     span_error: float = 0.0
     pose_error: float = 0.0
 
-    @property
+    @cached_property
     def posed(self) -> Mask:
         """(n,) those that have an outside pose."""
         return np.array([each.outside is not None for each in self.sources])

@@ -67,12 +67,10 @@ def _distinct_stamps(map: Map) -> tuple[Integers, list[str]]:
 
     A drive keeps its own unless they fall among an older drive's, as with simulated time.
     """
-    sources = [keyframe.source for keyframe in map.keyframes]
-    drives = np.array([each.drive for each in sources])
-    given = np.array([each.stamp for each in sources], float)
-    stamps, spans, notes = np.zeros(len(sources), np.int64), list[tuple[int, int]](), []
-    for drive in np.unique(drives):
-        rows, name = np.flatnonzero(drives == drive), map.drives[drive].name
+    given = np.array([keyframe.source.stamp for keyframe in map.keyframes], float)
+    stamps, spans, notes = np.zeros(len(given), np.int64), list[tuple[int, int]](), []
+    for drive in np.unique(map.drive_of):
+        rows, name = np.flatnonzero(map.drive_of == drive), map.drives[drive].name
         counts = np.arange(len(rows))
         if np.isnan(given[rows]).any():
             given[rows] = counts

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -14,7 +15,8 @@ import numpy as np
 
 from appearance_loc.arrays import Bytes, Floats
 from appearance_loc.errors import InputError
-from appearance_loc.frames import ALL_ROWS, ArrayImage, Frame
+from appearance_loc.frames import ArrayImage, Frame
+from appearance_loc.recordings.images.sources import StoredImage
 from appearance_loc.recordings.limits import check_frame_count, check_image_size
 from appearance_loc.recordings.stamps import rounded
 
@@ -61,19 +63,19 @@ class _Reader:
 
     def __init__(self, path: Path) -> None:
         self._path, self._video, self._position = path, _opened(path), 0
-        self._held: WeakValueDictionary[int, _VideoImage] = WeakValueDictionary()
+        self._held: WeakValueDictionary[int, _Slot] = WeakValueDictionary()
         self._lock = threading.Lock()
 
-    def image(self, number: int) -> _VideoImage:
-        image = self._held[number] = _VideoImage(self, number)
-        return image
+    def image(self, number: int) -> StoredImage:
+        slot = self._held[number] = _Slot(self, number)
+        return StoredImage(slot)
 
     def decode_through(self, number: int) -> None:
         with self._lock:
             while self._position <= number and self._video.grab():
-                if image := self._held.get(self._position):
+                if slot := self._held.get(self._position):
                     decoded, pixels = self._video.retrieve()
-                    image.decoded = ArrayImage(pixels) if decoded else None
+                    slot.decoded = ArrayImage(pixels) if decoded else None
                 self._position += 1
 
     def failure(self, number: int) -> InputError:
@@ -81,33 +83,23 @@ class _Reader:
 
 
 @dataclass(eq=False)
-class _VideoImage:
-    """An `Image` that its reader fills in."""
+class _Slot:
+    """Fetches one image, which its reader fills in."""
 
     reader: _Reader
     number: int
     decoded: ArrayImage | None = None
 
-    @property
-    def size(self) -> tuple[int, int]:
-        return self._picture().size
-
-    def grey(self, shrink: int = 1, rows: slice = ALL_ROWS) -> Bytes:
-        return self._picture().grey(shrink, rows)
-
-    def colour(self) -> Bytes:
-        return self._picture().colour()
-
-    def __reduce__(self) -> tuple[type[ArrayImage], tuple[Bytes]]:
-        """A copy takes the pixels, since the reader cannot be copied."""
-        return ArrayImage, (self.colour(),)
-
-    def _picture(self) -> ArrayImage:
+    def __call__(self) -> ArrayImage:
         if self.decoded is None:
             self.reader.decode_through(self.number)
         if self.decoded is None:
             raise self.reader.failure(self.number)
         return self.decoded
+
+    def __reduce__(self) -> tuple[type, tuple[type[ArrayImage], Bytes]]:
+        """A copy takes the pixels, since the reader cannot be copied."""
+        return partial, (ArrayImage, self().colour())
 
 
 def _opened(path: Path) -> cv2.VideoCapture:

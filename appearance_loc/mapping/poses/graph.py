@@ -61,6 +61,12 @@ class Priors(NamedTuple):
         return Priors(*map(np.concatenate, zip(own, others, strict=True)))
 
 
+def sharing(poses: Floats, metres: float) -> Floats:
+    """(k,) how many of the (k, 2 or more) poses count as one, if their errors last `metres`."""
+    steps = np.hypot(*np.gradient(poses[:, :2], axis=0).T) if len(poses) > 1 else np.ones(1)
+    return metres / np.clip(steps, 0.01, metres)
+
+
 @dataclass(frozen=True)
 class Solution:
     """Attributes:

@@ -10,7 +10,7 @@ import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.geometry import Pose, wrap_angle
-from appearance_loc.mapping.poses.graph import Edge, Priors, Round, motions_between
+from appearance_loc.mapping.poses.graph import Edge, Priors, Round, motions_between, sharing
 from appearance_loc.robust_statistics import robust_sigma
 
 # All pairs are metres and radians.
@@ -72,9 +72,7 @@ class Faults:
 
     def priors(self, given: Floats, seen: Floats) -> Priors:
         """A pose from before a jump is in an older frame, so its whole stretch counts as one."""
-        lengths = np.hypot(*np.gradient(seen[:, :2], axis=0).T)
-        sharing = NOISE_LASTS / np.clip(lengths, 0.01, NOISE_LASTS)
-        variances = np.outer(sharing, np.maximum(self.noise, FINEST / 4) ** 2)
+        variances = np.outer(sharing(seen, NOISE_LASTS), np.maximum(self.noise, FINEST / 4) ** 2)
         variances += self.drift**2 * len(given) / 4
         correction, later = Pose(), len(given)
         for first in [*self.jumps[::-1].tolist(), 0]:

@@ -22,7 +22,7 @@ from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.track import Measurement
 from appearance_loc.localization.tracker import Tracker
-from appearance_loc.mapping.poses.graph import Priors, motions_between
+from appearance_loc.mapping.poses.graph import Priors, motions_between, sharing
 from appearance_loc.mapping.poses.loops import OVERLAP
 from appearance_loc.mapping.poses.survey import Survey, metres_driven
 
@@ -74,10 +74,8 @@ class Ties:
 
     @property
     def priors(self) -> Priors:
-        places = self.cameras[:, :2]
-        lengths = np.hypot(*np.gradient(places, axis=0).T) if len(self) > 1 else np.ones(1)
-        sharing = SHARED / np.clip(lengths, 0.01, SHARED)
-        return Priors(self.strips, self.cameras[:, :3], self.sigmas * np.sqrt(sharing)[:, None])
+        sigmas = self.sigmas * np.sqrt(sharing(self.cameras, SHARED))[:, None]
+        return Priors(self.strips, self.cameras[:, :3], sigmas)
 
     def gaps(self, poses: Floats) -> Floats:
         """(k,) metres between them and the drive's (n, 2 or more) `poses`."""
