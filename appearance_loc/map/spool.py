@@ -1,4 +1,4 @@
-"""Keyframes on disk. They are most of a large map, and a robot needs only those around it."""
+"""Temporary files for what is too large for memory: a drive's pictures, and a map's keyframes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,21 @@ from typing import overload
 
 import numpy as np
 
+from appearance_loc.arrays import Bytes
 from appearance_loc.map.keyframe import Keyframe
 
 
+def spooled(pictures: Iterable[Bytes]) -> Bytes:
+    """Their bytes one after the other, mapped from a file."""
+    with tempfile.TemporaryFile() as file:
+        size = sum(file.write(picture.tobytes()) for picture in pictures)
+        file.flush()
+        # The mapping keeps the file alive after it is closed.
+        return np.asarray(np.memmap(file, np.uint8, "r+")) if size else np.zeros(0, np.uint8)
+
+
 class SpooledKeyframes(Sequence[Keyframe]):
-    """In a temporary file without a name, since the map's own file may be overwritten.
+    """In a file of their own, since the map's own file may be overwritten.
 
     Raises OSError if that cannot be written. It is read and not mapped, so that a long drive does
     not bring it all back into the process.

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import math
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -18,10 +17,12 @@ from appearance_loc.camera.unwrap import Unwrapper
 from appearance_loc.errors import InputError, UnreadableImageError
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
+from appearance_loc.map.spool import spooled
 from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
 from appearance_loc.mapping.stops import PAUSE_FRAMES, Stop, stops, timed_stops
 from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
 from appearance_loc.panorama.filters import is_blank
+from appearance_loc.panorama.grid import StripGrid
 from appearance_loc.parallel import Progress, in_parallel
 from appearance_loc.settings.mapping import MappingSettings
 from appearance_loc.subspace import RobustPCA
@@ -90,74 +91,90 @@ def read_strips(
     progress: Progress,
 ) -> Strips:
     """A strip for every `keyframe_spacing` of travel, and for each light that a pause saw."""
-    skipped: Counter[str] = Counter()
-    unwrapper = Unwrapper(calibration.camera, mask.grid)
-    unwrap = partial(_strips_of, unwrapper, mask, settings.robust_learning)
-    kept: list[tuple[Pose, FrameInfo, bool]] = []
-    per_stop: list[int] = []
+    reader = _Reader(drive, calibration, mask, settings, progress)
+    pixels = _spooled(reader.strips(), mask.grid)
+    counts = ", ".join(f"{count} {fault}" for fault, count in reader.skipped.items())
+    if not reader.kept:
+        raise InputError(f"{drive.name} has no frame to map: {counts or 'it is empty'}")
+    poses, sources, from_pause = zip(*reader.kept, strict=True)
+    notes = [f"Frames skipped in {drive.name}: {counts}."] if counts else []
+    given = np.array(poses)
+    return Strips(pixels, given, given.copy(), sources, from_pause, notes, reader.finer)
 
-    def thinned(skipped: Counter[str]) -> Iterator[Stop]:
-        frames = progress(drive.drive.frames(calibration.delay), "Reading", len(drive))
-        if drive.guide is Guide.IMAGES:
-            return timed_stops(frames)
-        guided = _guided(frames, drive, calibration, skipped)
-        shading = partial(_shading, unwrapper, mask)
-        return stops(guided, settings.keyframe_spacing, shading, drive.guide is Guide.ODOMETRY)
 
-    def unwrapped() -> Iterator[Floats]:
-        for stop, strips, faults in in_parallel(unwrap, thinned(skipped)):
-            skipped.update(faults)
-            source = FrameInfo.of(stop.frames[0], calibration)
-            kept.extend([(stop.pose, source, len(stop.frames) > 1)] * len(strips))
-            per_stop.append(len(strips))
+@dataclass
+class _Reader:
+    """Attributes:
+    kept: For each strip so far: its pose, its frame, and whether it is from a pause.
+    per_stop: How many strips each stop gave.
+    skipped: The frames that gave none, by their fault.
+    """
+
+    drive: GuidedDrive
+    calibration: Calibration
+    mask: ViewMask
+    settings: MappingSettings
+    progress: Progress
+    kept: list[tuple[Pose, FrameInfo, bool]] = field(default_factory=list)
+    per_stop: list[int] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def strips(self) -> Iterator[Floats]:
+        unwrap = partial(_strips_of, self._lens, self.settings.robust_learning)
+        for stop, strips, faults in in_parallel(unwrap, self._stops(self.skipped)):
+            self.skipped.update(faults)
+            source = FrameInfo.of(stop.frames[0], self.calibration)
+            self.kept += [(stop.pose, source, len(stop.frames) > 1)] * len(strips)
+            self.per_stop.append(len(strips))
             yield from strips
 
-    def finer() -> tuple[Bytes, ViewMask] | None:
-        fine = Unwrapper(calibration.camera, mask.grid.finer(2))
-        if not fine.is_sharp:
+    def finer(self) -> tuple[Bytes, ViewMask] | None:
+        """The same strips at twice the resolution, each from the first frame of its stop."""
+        grid = self.mask.grid.finer(2)
+        mask = ViewMask(grid, self.mask.fine.repeat(2, axis=0).repeat(2, axis=1))
+        lens = _Lens(Unwrapper(self.calibration.camera, grid), mask)
+        if not lens.unwrapper.is_sharp:
             return None
-        firsts = zip(
-            in_parallel(partial(_first_strip, fine), thinned(Counter())), per_stop, strict=False
+        firsts = in_parallel(lens.strip, (stop.frames[0] for stop in self._stops(Counter())))
+        strips = (
+            np.zeros(grid.shape) if isinstance(first, str) else first
+            for first, count in zip(firsts, self.per_stop, strict=False)
+            for _ in range(count)
         )
-        pixels = _spooled(strip for strip, count in firsts for _ in range(count))
-        return pixels, ViewMask(fine.grid, mask.fine.repeat(2, axis=0).repeat(2, axis=1))
+        return _spooled(strips, grid), mask
 
-    pixels = _spooled(unwrapped())
-    counts = ", ".join(f"{count} {fault}" for fault, count in skipped.items())
-    if not kept:
-        raise InputError(f"{drive.name} has no frame to map: {counts or 'it is empty'}")
-    poses, sources, from_pause = zip(*kept, strict=True)
-    notes = [f"Frames skipped in {drive.name}: {counts}."] if counts else []
-    return Strips(pixels, np.array(poses), np.array(poses), sources, from_pause, notes, finer)
+    def _stops(self, skipped: Counter[str]) -> Iterator[Stop]:
+        drive, spacing = self.drive, self.settings.keyframe_spacing
+        frames = self.progress(drive.drive.frames(self.calibration.delay), "Reading", len(drive))
+        if drive.guide is Guide.IMAGES:
+            return timed_stops(frames)
+        guided = _guided(frames, drive, self.calibration, skipped)
+        return stops(guided, spacing, self._lens.shading, drive.guide is Guide.ODOMETRY)
 
-
-def _spooled(strips: Iterable[Floats]) -> Bytes:
-    """(n, rows, columns), mapped from a temporary file."""
-    with tempfile.TemporaryFile() as spool:
-        shape = None
-        for strip in strips:
-            spool.write(np.rint(strip).astype(np.uint8).tobytes())
-            shape = strip.shape
-        spool.flush()
-        # The mapping keeps the file alive after it is closed.
-        return (
-            np.memmap(spool, np.uint8, "r").reshape(-1, *shape) if shape else np.zeros(0, np.uint8)
-        )
+    @cached_property
+    def _lens(self) -> _Lens:
+        return _Lens(Unwrapper(self.calibration.camera, self.mask.grid), self.mask)
 
 
-def _first_strip(unwrapper: Unwrapper, stop: Stop) -> Floats:
-    try:
-        return unwrapper.unwrap(stop.frames[0].image)
-    except UnreadableImageError:
-        return np.zeros(unwrapper.grid.shape)
+class _Lens(NamedTuple):
+    unwrapper: Unwrapper
+    mask: ViewMask
+
+    def strip(self, frame: Frame) -> Floats | str:
+        """(rows, columns) grey, or what is wrong with the frame."""
+        try:
+            strip = self.unwrapper.unwrap(frame.image)
+        except UnreadableImageError:
+            return "unreadable"
+        return "blank" if is_blank(strip[self.mask.fine]) else strip
+
+    def shading(self, frame: Frame, yaw: float) -> Floats | None:
+        strip = self.strip(frame)
+        return None if isinstance(strip, str) else Appearance(strip, self.mask).shading(yaw)
 
 
-def _shading(unwrapper: Unwrapper, mask: ViewMask, frame: Frame, yaw: float) -> Floats | None:
-    try:
-        strip = unwrapper.unwrap(frame.image)
-    except UnreadableImageError:
-        return None
-    return None if is_blank(strip[mask.fine]) else Appearance(strip, mask).shading(yaw)
+def _spooled(strips: Iterable[Floats], grid: StripGrid) -> Bytes:
+    return spooled(np.rint(each).astype(np.uint8) for each in strips).reshape(-1, *grid.shape)
 
 
 def _guided(
@@ -177,23 +194,13 @@ def _at_camera(base: Pose | None, frame: Frame, calibration: Calibration) -> Pos
     return base.compose(mount_of(calibration, frame.mount))
 
 
-def _strips_of(
-    unwrapper: Unwrapper, mask: ViewMask, robust: bool, stop: Stop
-) -> tuple[Stop, list[Floats], list[str]]:
+def _strips_of(lens: _Lens, robust: bool, stop: Stop) -> tuple[Stop, list[Floats], list[str]]:
     """The stop's strips, and what was wrong with each frame that gave none."""
-    strips, faults = [], []
-    for frame in stop.frames:
-        try:
-            strip = unwrapper.unwrap(frame.image)
-        except UnreadableImageError:
-            faults.append("unreadable")
-            continue
-        if is_blank(strip[mask.fine]):
-            faults.append("blank")
-        else:
-            strips.append(strip)
+    results = [lens.strip(frame) for frame in stop.frames]
+    strips = [each for each in results if not isinstance(each, str)]
+    faults = [each for each in results if isinstance(each, str)]
     if len(strips) >= PAUSE_FRAMES and robust:
-        return stop, backgrounds_of_pause(np.array(strips), mask), faults
+        return stop, backgrounds_of_pause(np.array(strips), lens.mask), faults
     return Stop(stop.pose, stop.frames[:1]), strips[:1], faults
 
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from appearance_loc.arrays import Bytes
 from appearance_loc.errors import InputError
 from appearance_loc.frames import ArrayImage, Drive, Frame
+from appearance_loc.map.spool import spooled
 from appearance_loc.recordings.folder.drive import TableDrive
 from appearance_loc.recordings.folder.pose_table import PoseTable
 from appearance_loc.recordings.limits import check_frame_count
@@ -33,21 +33,21 @@ def drive_of(given: Iterable[Frame | Bytes]) -> Drive:
     Arrays are spooled to disk, since mapping reads a drive several times, a long one does not fit
     into memory, and a camera may fill the same array again.
     """
-    frames, spans = list[Frame](), dict[int, tuple[int, int, int]]()
-    with tempfile.TemporaryFile() as spool:
+    frames, sizes = list[Frame](), dict[int, tuple[int, int]]()
+
+    def arrays() -> Iterator[Bytes]:
         for number, frame in enumerate(map(with_image, given)):
             check_frame_count(number + 1, NAME)
             if isinstance(frame.image, ArrayImage):
-                spans[number] = spool.tell(), *frame.image.size
-                spool.write(frame.image.grey().tobytes())
+                sizes[number] = frame.image.size
+                yield frame.image.grey()
                 frame = replace(frame, image=ArrayImage(np.zeros((1, 1), np.uint8)))
             frames.append(frame)
-        spool.flush()
-        # The mapping keeps the file alive after it is closed.
-        pixels = np.asarray(np.memmap(spool, np.uint8, "c")) if spans else np.zeros(0, np.uint8)
-    images = [frame.image for frame in frames]
-    for number, (start, width, height) in spans.items():
-        images[number] = ArrayImage(pixels[start : start + width * height].reshape(height, width))
+
+    pixels, images = spooled(arrays()), [frame.image for frame in frames]
+    for number, (width, height) in sizes.items():
+        own, pixels = np.split(pixels, [width * height])
+        images[number] = ArrayImage(own.reshape(height, width))
     return TableDrive(NAME, _table(frames), images.__getitem__)
 
 
