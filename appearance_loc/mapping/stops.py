@@ -14,11 +14,14 @@ from appearance_loc.geometry import Pose
 from appearance_loc.panorama.appearance import OTHER_LIGHT, change_of_light
 
 STOP_TURN = math.radians(15)
-STILL_DISTANCE, STILL_TURN = 0.015, math.radians(1)
+STILL = 0.015, math.radians(1)  # metres and radians
 PAUSE_FRAMES, PAUSE_SECONDS = 5, 1.0  # at least
 MOST_PAUSE_FRAMES = 64
 FRAMES_PER_LIGHT_CHECK = 16
 SHORTEST_PERIOD = 0.09  # seconds
+TELLING = 0.25  # metres of driving that change a picture beyond doubt
+PATCH = 16  # pixels along each side
+CLEAREST, UNCHANGED = 75, 0.85  # the percentile of the patches that people spare; its correlation
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,40 @@ def timed_stops(frames: Iterable[Frame]) -> Iterator[Stop]:
         if frame.pose or not abs(stamp - last) < SHORTEST_PERIOD:
             last = stamp
             yield Stop(Pose(math.nan, math.nan, math.nan), [frame])
+
+
+def without_wandering(
+    posed: Iterable[tuple[Pose, Frame]],
+    spacing: float,
+    contrast: Callable[[Frame], Floats | None],
+) -> Iterator[tuple[Pose, Frame]]:
+    """Leaves out the frames whose pose has strayed by `spacing` metres from where the wheels stand.
+
+    It may be the odometry that is stuck, so the pictures are asked after each TELLING metres.
+    """
+    wheels: Pose | None = None
+    for pose, frame in posed:
+        if not (wheels and frame.odometry and wheels.is_near(frame.odometry, *STILL)):
+            wheels, parked, asked, moving = frame.odometry, pose, Stop(pose, [frame]), False
+        elif not asked.pose.is_near(pose, TELLING, STOP_TURN):
+            moving = not _is_same_view(contrast(asked.frames[0]), contrast(frame))
+            asked = Stop(pose, [frame])
+        if moving or parked.is_near(pose, spacing, STOP_TURN):
+            yield pose, frame
+
+
+def _is_same_view(first: Floats | None, second: Floats | None) -> bool:
+    """Of (rows, columns) local contrast. Only upright edges count, since level ones do not move."""
+    if first is None or second is None:
+        return False
+    first, second = (each - np.roll(each, 1, axis=1) for each in (first, second))
+    shared, own, other = (
+        each.reshape(len(each) // PATCH, PATCH, -1, PATCH).sum(axis=(1, 3))
+        for each in (first * second, first * first, second * second)
+    )
+    seen = own * other > 0
+    correlations = shared[seen] / np.sqrt(own * other)[seen]
+    return bool(seen.any() and np.percentile(correlations, CLEAREST) > UNCHANGED)
 
 
 def stops(
@@ -86,7 +123,7 @@ def _still_runs(posed: Iterable[tuple[Pose, Frame]], keep_posed: bool) -> Iterat
     """Long runs are sampled evenly, so that a night on the charger takes no memory."""
     run, count, stride = None, 0, 1
     for pose, frame in posed:
-        if run is None or not run.pose.is_near(pose, STILL_DISTANCE, STILL_TURN):
+        if run is None or not run.pose.is_near(pose, *STILL):
             if run is not None:
                 yield run
             run, count, stride = Stop(pose, []), 0, 1

@@ -19,7 +19,7 @@ from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
 from appearance_loc.map.spool import spooled
 from appearance_loc.mapping.poses.guide import Guide, GuidedDrive
-from appearance_loc.mapping.stops import PAUSE_FRAMES, Stop, stops, timed_stops
+from appearance_loc.mapping.stops import PAUSE_FRAMES, Stop, stops, timed_stops, without_wandering
 from appearance_loc.panorama.appearance import OTHER_LIGHT, Appearance, ViewMask, change_of_light
 from appearance_loc.panorama.filters import is_blank
 from appearance_loc.panorama.grid import StripGrid
@@ -149,6 +149,8 @@ class _Reader:
         if drive.guide is Guide.IMAGES:
             return timed_stops(frames)
         guided = _guided(frames, drive, self.calibration, skipped)
+        if drive.guide is Guide.POSES:
+            guided = without_wandering(guided, spacing, self._lens.contrast)
         return stops(guided, spacing, self._lens.shading, drive.guide is Guide.ODOMETRY)
 
     @cached_property
@@ -167,6 +169,10 @@ class _Lens(NamedTuple):
         except UnreadableImageError:
             return "unreadable"
         return "blank" if is_blank(strip[self.mask.fine]) else strip
+
+    def contrast(self, frame: Frame) -> Floats | None:
+        strip = self.strip(frame)
+        return None if isinstance(strip, str) else Appearance(strip, self.mask).fine
 
     def shading(self, frame: Frame, yaw: float) -> Floats | None:
         strip = self.strip(frame)

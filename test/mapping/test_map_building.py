@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import cycle
 
 import numpy as np
 import pytest
@@ -141,3 +142,24 @@ def test_the_ellipse_allows_for_what_settling_left_of_the_noise(tmp_path):
     frames, localizer = repeat_frames()[2:30], Localizer(load_map(tmp_path / "site.alm"))
     found = counts(frames, list(map(localizer.locate, frames)))
     assert found["held"] >= 0.9 * found["ok"] > 20
+
+
+def test_a_pose_that_wanders_off_a_parked_robot_adds_nothing():
+    route = routes.paused(routes.tour(building())[:20], 19, 10)
+    frames = list(SimulatedDrive(building(), route, people=2).frames())
+    steps = np.random.default_rng(0).normal((0.004, 0.003, 0), (0.012, 0.012, 0.002), (400, 3))
+    parked = [
+        replace(frame, stamp=frames[-1].stamp + number / 4, pose=Pose(*(frame.pose + offset)))
+        for number, (frame, offset) in enumerate(zip(cycle(frames[20:]), steps.cumsum(axis=0)), 1)
+    ]
+    assert parked[-1].pose.distance_to(frames[-1].pose) > 1
+    map, steady = mapped(frames + parked), mapped(frames)
+    assert len(map.keyframes) <= len(steady.keyframes) + 1
+    assert steady.gaps(map.poses[:, :2]).max() < map.settings.keyframe_spacing
+
+
+def test_stuck_odometry_is_not_taken_for_a_parked_robot():
+    frames = tour_frames()[:SHORT]
+    stuck = [replace(frame, odometry=frames[10].odometry) for frame in frames[10:]]
+    map = mapped([*frames[:10], *stuck])
+    assert map.gaps(np.array([frame.pose[:2] for frame in frames])).max() < 0.15
