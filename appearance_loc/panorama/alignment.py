@@ -136,21 +136,37 @@ def align(
 
     With a relative `range_error`, each cell's range is free to give way by about that much.
     """
-    motion, first = as_motion(start), as_motion(start)
-    for _ in range(rounds):
-        sampled = seen_with_jacobian(contrast, reference.grid.top, reference.points, motion)
-        agreement = _agreement(sampled, reference.values)
-        hessian, gradients = _normal_equations(sampled, reference.values, agreement, prior)
-        if range_error:
-            stiffness = RANGE_STIFFNESS / range_error**2
-            _eliminate_ranges(
-                hessian, gradients, sampled, reference.values, agreement, motion, stiffness
-            )
-        length = _step(motion, first, hessian, gradients, prior)
-        if settled := length < SETTLED * reference.grid.step:
-            break
-    covariance = _covariance(hessian, gradients, prior, reference.around)
+    motion, grid = as_motion(start), reference.grid
+    stiffness = RANGE_STIFFNESS / range_error**2 if range_error else math.inf
+    cells = reference.points, reference.values, reference.around
+    agreement, covariance, settled = _gauss_newton(
+        cells, contrast, grid.top, motion, rounds, prior, stiffness
+    )
     return Alignment(Pose3D(*motion.tolist()), agreement, covariance, settled)
+
+
+@kernel
+def _gauss_newton(
+    cells: tuple[Floats, Floats, Floats],
+    contrast: Floats,
+    top: float,
+    motion: Floats,
+    rounds: int,
+    prior: Floats,
+    stiffness: float,
+) -> tuple[Floats, Floats, bool]:
+    """Move `motion` in place. Returns the rest of an `Alignment`."""
+    (points, values, around), start = cells, motion.copy()
+    while True:
+        sampled = seen_with_jacobian(contrast, top, points, motion)
+        agreement = _agreement(sampled, values)
+        hessian, gradients = _normal_equations(sampled, values, agreement, prior)
+        if stiffness < math.inf:
+            _eliminate_ranges(hessian, gradients, sampled, values, agreement, motion, stiffness)
+        length, rounds = _step(motion, start, hessian, gradients, prior), rounds - 1
+        settled = length < SETTLED * 2 * math.pi / contrast.shape[1]
+        if settled or rounds <= 0:
+            return agreement, _covariance(hessian, gradients, prior, around), settled
 
 
 @kernel
@@ -256,9 +272,15 @@ def _covariance(hessian: Floats, gradients: Floats, prior: Floats, around: Float
         votes[SECTORS + axis, axis] = math.sqrt(prior[axis])
         for cell in range(len(around)):
             votes[int(around[cell] * SECTORS) % SECTORS, axis] += gradients[axis, cell]
-    for voter in range(len(votes)):
-        step = solved(hessian, votes[voter])
-        for row in range(3):
-            for column in range(3):
-                covariance[row, column] += step[row] * step[column]
+    steps, unit = np.zeros((3, len(votes))), np.zeros(6)
+    for row in range(3):
+        unit[row - 1], unit[row] = 0, 1
+        inverse = solved(hessian, unit)
+        for voter in range(len(votes)):
+            for axis in range(6):
+                steps[row, voter] += inverse[axis] * votes[voter, axis]
+        for column in range(row + 1):
+            for voter in range(len(votes)):
+                covariance[row, column] += steps[row, voter] * steps[column, voter]
+            covariance[column, row] = covariance[row, column]
     return covariance

@@ -12,13 +12,14 @@ from functools import cache
 import numpy as np
 
 from appearance_loc.arrays import Floats
-from appearance_loc.compiled import HALF, ONE, TINY, ZERO, add_scaled, kernel
+from appearance_loc.compiled import HALF, ONE, TINY, ZERO, kernel
 from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.filters import enlarged
 from appearance_loc.panorama.grid import StripGrid
 
 PI, QUARTER_TURN = np.float32(math.pi), np.float32(math.pi / 2)
 ARCTAN = tuple(map(np.float32, (0.9998660, -0.3302995, 0.1801410, -0.0851330, 0.0208351)))
+BATCH = 1024  # points at a time, whose steps then stay in the cache and need no fresh memory
 
 Axis = tuple[np.float32, np.float32, np.float32]
 
@@ -92,7 +93,24 @@ def pixels(directions: Floats, top: float, columns: int) -> Floats:
 @kernel
 def sampled(strip: Floats, places: Floats) -> Floats:
     """(3, n): the strip's value and its slopes down and across at `places`; zeros outside it."""
-    corners = _corners(strip, places)
+    return _sampled(_padded(strip), places)
+
+
+@kernel
+def _padded(strip: Floats) -> Floats:
+    """Wrapped around by one column to each side, and with two blank rows below."""
+    rows, columns = strip.shape
+    padded = np.zeros((rows + 2, columns + 2), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            padded[row, column + 1] = strip[row, column]
+        padded[row, 0], padded[row, -1] = strip[row, -1], strip[row, 0]
+    return padded
+
+
+@kernel
+def _sampled(padded: Floats, places: Floats) -> Floats:
+    corners = _corners(padded, places)
     samples = np.empty((3, places.shape[1]), np.float32)
     for i in range(places.shape[1]):
         down, across = _fraction(places[0, i]), _fraction(places[1, i])
@@ -105,19 +123,14 @@ def sampled(strip: Floats, places: Floats) -> Floats:
 
 
 @kernel
-def _corners(strip: Floats, places: Floats) -> Floats:
+def _corners(padded: Floats, places: Floats) -> Floats:
     """(4, n): the pixels around each place, row by row. Only this step is closed to SIMD."""
-    rows, columns = strip.shape
-    width = columns + 2
-    padded = np.zeros((rows + 2, width), np.float32)  # Outside lie the two blank rows.
-    for row in range(rows):
-        add_scaled(padded[row, 1:-1], strip[row], 1.0)
-        padded[row, 0], padded[row, -1] = strip[row, -1], strip[row, 0]
+    rows, width = len(padded) - 2, padded.shape[1]
     firsts = np.empty(places.shape[1], np.uint32)
     for i in range(len(firsts)):
         row, column = places[0, i], places[1, i]
         inside = (row >= 0) & (row < np.float32(rows - 1))
-        inside &= (column >= -1) & (column < np.float32(columns))
+        inside &= (column >= -1) & (column < np.float32(width - 2))
         first = np.int32(row) * np.int32(width) + np.int32(np.floor(column) + ONE)
         firsts[i] = first if inside else rows * width
     flat, corners = padded.ravel(), np.empty((4, len(firsts)), np.float32)
@@ -139,28 +152,48 @@ def _fraction(place: float) -> float:
 @kernel
 def seen(strip: Floats, top: float, points: Floats, motion: Floats) -> Floats:
     """(n,) what the other camera's strip shows at each point."""
-    return sampled(strip, pixels(moved(points, motion), top, strip.shape[1]))[0]
+    padded, values = _padded(strip), np.empty(points.shape[1], np.float32)
+    for first in range(0, len(values), BATCH):
+        directions = moved(_batch(points, first), motion)
+        _copy(values[first:], _sampled(padded, pixels(directions, top, strip.shape[1]))[0])
+    return values
 
 
 @kernel
 def seen_with_jacobian(strip: Floats, top: float, points: Floats, motion: Floats) -> Floats:
     """(7, n): the values of `seen`, then their derivatives by the motion's six components."""
-    directions = moved(points, motion)
-    samples = sampled(strip, pixels(directions, top, strip.shape[1]))
-    slopes = _by_direction(directions, samples, strip.shape[1])
-    result = np.empty((7, points.shape[1]), np.float32)
+    padded, result = _padded(strip), np.empty((7, points.shape[1]), np.float32)
     axes, cos_roll, sin_roll = rotation(motion), np.cos(motion[4]), np.sin(motion[4])
-    # One row for each loop: the compiler gives up on SIMD where a loop writes to many.
-    for i in range(points.shape[1]):
-        result[0, i] = samples[0, i]
-    for axis, row in enumerate((1, 2, 4)):
-        along, x, y, z = result[row], axes[0, axis], axes[1, axis], axes[2, axis]
-        for i in range(len(along)):
-            along[i] = -points[3, i] * (x * slopes[0, i] + y * slopes[1, i] + z * slopes[2, i])
-    _by_turn(result[3], directions, slopes, (axes[0, 2], axes[1, 2], axes[2, 2]))
-    _by_turn(result[5], directions, slopes, (ONE, ZERO, ZERO))
-    _by_turn(result[6], directions, slopes, (ZERO, cos_roll, -sin_roll))
+    for first in range(0, points.shape[1], BATCH):
+        batch = _batch(points, first)
+        directions = moved(batch, motion)
+        samples = _sampled(padded, pixels(directions, top, strip.shape[1]))
+        slopes = _by_direction(directions, samples, strip.shape[1])
+        # One row for each loop: the compiler gives up on SIMD where a loop writes to many.
+        _copy(result[0, first:], samples[0])
+        for axis, row in enumerate((1, 2, 4)):
+            along, x, y, z = result[row, first:], axes[0, axis], axes[1, axis], axes[2, axis]
+            for i in range(batch.shape[1]):
+                along[i] = -batch[3, i] * (x * slopes[0, i] + y * slopes[1, i] + z * slopes[2, i])
+        _by_turn(result[3, first:], directions, slopes, (axes[0, 2], axes[1, 2], axes[2, 2]))
+        _by_turn(result[5, first:], directions, slopes, (ONE, ZERO, ZERO))
+        _by_turn(result[6, first:], directions, slopes, (ZERO, cos_roll, -sin_roll))
     return result
+
+
+@kernel
+def _batch(points: Floats, first: int) -> Floats:
+    batch = np.empty((4, min(BATCH, points.shape[1] - first)), np.float32)
+    for axis in range(4):
+        _copy(batch[axis], points[axis, first : first + BATCH])
+    return batch
+
+
+@kernel
+def _copy(start: Floats, values: Floats) -> None:
+    """Numba's own assignment to a slice is many times slower."""
+    for i in range(len(values)):
+        start[i] = values[i]
 
 
 @kernel
@@ -180,9 +213,9 @@ def _by_direction(directions: Floats, samples: Floats, columns: int) -> Floats:
 
 @kernel
 def _by_turn(result: Floats, directions: Floats, slopes: Floats, axis: Axis) -> None:
-    """Fill the (n,) `result` with the derivatives by a turn of the camera about `axis`."""
+    """Fill `result` with the derivatives by a turn of the camera about `axis`."""
     x, y, z = axis
-    for i in range(len(result)):
+    for i in range(slopes.shape[1]):
         result[i] = (
             slopes[0, i] * (z * directions[1, i] - y * directions[2, i])
             + slopes[1, i] * (x * directions[2, i] - z * directions[0, i])
