@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from appearance_loc.localization.error_model import NEAR_MISS
+from appearance_loc.localization.error_model import NEAR_MISS, is_precise
+from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.support import Support
@@ -52,13 +53,11 @@ class Posterior:
     Attributes:
         log_odds: Of the leader, against everything else.
         rivals: The other tracks that are not ruled out.
-        outshone: Whether another place matched the frame far better than the leader.
     """
 
     leader: Track
     log_odds: float
     rivals: tuple[Track, ...]
-    outshone: bool
 
 
 class Belief:
@@ -84,7 +83,9 @@ class Belief:
     def allow_jump(self, link: float, seconds: float) -> None:
         """The camera may have left its tracks, unless a match of support `link` rules that out."""
         if link > self._likelihood.chance:
-            jump, self._seconds_broken = WEAK_LINK - self._likelihood.log_ratio(link), 0.0
+            likelihood, self._seconds_broken = self._likelihood, 0.0
+            weak = np.interp(link, (likelihood.chance, likelihood.wrong), (BROKEN_LINK, WEAK_LINK))
+            jump = float(weak) - likelihood.log_ratio(link)
         else:
             jump = min(BROKEN_LINK + self._seconds_broken, 0.0)
             self._seconds_broken += seconds
@@ -105,23 +106,21 @@ class Belief:
         """
         matches = [*found, *(track.match for track in self.tracks if track.match)]
         best = max(matches, key=lambda match: match.support, default=None)
-        tracks = [_with_standing(self._sponsored(each), best) for each in self.tracks]
+        tracks = [self._with_standing(self._sponsored(each), best, found) for each in self.tracks]
         penalties = [self._penalty(each, best) for each in tracks]
-        credits = [self._credit(t, best, p < -SURE) for t, p in zip(tracks, penalties, strict=True)]
+        tracks = [self._with_doubt(t, p) for t, p in zip(tracks, penalties, strict=True)]
+        credits = [self._credit(each, best) for each in tracks]
         most = max((t.credit + c for t, c in zip(tracks, credits, strict=True)), default=0.0)
-        share, weighed, outshone = min(metres / INDEPENDENT, 1.0), [], set()
+        share, weighed = min(metres / INDEPENDENT, 1.0), []
         for track, penalty, credit in zip(tracks, penalties, credits, strict=True):
             if best and self._as_a_twin(track, best) > WORST_TWIN:
                 credit = most - track.credit  # Only the penalty parts twins.
             log_weight = track.log_weight + share * (credit + penalty)
             inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
-            if penalty < -SURE:
-                outshone.add(inherited)
             weighed.append((track.log_weight + credit + penalty, inherited))
         if not weighed:
             return None
         (top, leader), *others = _distinct(weighed)
-        is_outshone = leader in outshone
         log_odds = top - float(np.logaddexp.reduce([self._nowhere, *(each for each, _ in others)]))
         if log_odds > CONFIRMED and leader.match:
             leader = replace(leader, log_weight=0.0, credit=0.0, vouched_for=True)
@@ -132,7 +131,16 @@ class Belief:
             ]
             self.tracks = [leader, *alive][:MOST_TRACKS]
         rivals = tuple(track for weight, track in others if weight > top - SURE)
-        return Posterior(leader, log_odds, rivals, is_outshone)
+        return Posterior(leader, log_odds, rivals)
+
+    def _with_doubt(self, track: Track, penalty: float) -> Track:
+        """Weak matches are found anywhere, so they cannot show that a track has not slid off."""
+        if track.match and penalty < -SURE:
+            return replace(track, doubt=Reason.SCENE_CHANGED)
+        if not is_precise(track.covariance):
+            return replace(track, doubt=Reason.IMPRECISE)
+        proven = track.standings[-1] > AS_GOOD and track.support > self._likelihood.plausible
+        return replace(track, doubt=None) if track.doubt and proven else track
 
     def _sponsored(self, track: Track) -> Track:
         """Within the ellipse of a track that is astray, a place is as likely as after a start."""
@@ -145,7 +153,14 @@ class Belief:
                 weights.append(sponsor.log_weight + prior + track.credit - outside)
         return replace(track, log_weight=max(weights))
 
-    def _credit(self, track: Track, best: Match | None, outshone: bool) -> float:
+    def _with_standing(self, track: Track, best: Match | None, found: list[Match]) -> Track:
+        """A twin stands at least as the two keyframes show, which no crowd or night can dim."""
+        twins = [each.twin_support for each in found if same_place(each.pose, track.pose)]
+        standing = track.support / max(best.support if best else 0.0, 1e-9)
+        standing = max(standing, max(twins, default=0.0) / self._likelihood.typical)
+        return replace(track, standings=(*track.standings[1 - RECENT :], standing))
+
+    def _credit(self, track: Track, best: Match | None) -> float:
         """For matching better than an unmapped look-alike would.
 
         A place that comes close to the `best` one shares its credit: only the penalty parts them.
@@ -157,7 +172,7 @@ class Belief:
             lift = min(lift, 1 / FAR_WORSE)
         own, most = map(self._likelihood.as_if_mapped, (track.match, best))
         support = min(lift * own, most)
-        pooling = len(track.supports) >= POOLED_FRAMES and not outshone
+        pooling = len(track.supports) >= POOLED_FRAMES and track.doubt is not Reason.SCENE_CHANGED
         if pooling and support < self._likelihood.clear:
             support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)
         return min(self._likelihood.log_ratio(support), MOST_CREDIT - track.credit)
@@ -176,9 +191,10 @@ class Belief:
         likelihood, offset = self._likelihood, track.match.offset if track.match else 0.0
         farther = max((HALVING_OFFSET + offset) / (HALVING_OFFSET + best.offset), 1)
         relative = farther * track.support / max(best.support, 1e-9)
+        as_a_twin = 0.0 if track.vouched_for else self._as_a_twin(track, best)
         shortfall = min(
             np.interp(relative, (FAR_WORSE, AS_GOOD), (1, 0)),
-            np.interp(self._as_a_twin(track, best), (WORST_TWIN, AS_GOOD), (1, 0)),
+            np.interp(as_a_twin, (WORST_TWIN, AS_GOOD), (1, 0)),
         )
         telling = np.interp(best.support, (likelihood.chance, likelihood.look_alike), (0, 1))
         if best.support < likelihood.clear and self._share_the_scene(track.match, best):
@@ -186,14 +202,15 @@ class Belief:
         return float(OUTSHONE * shortfall * telling) + NO_MATCH * (track.match is None)
 
     def _as_a_twin(self, track: Track, best: Match) -> float:
-        """The share of the best support that an unconfirmed track gets, or 0 if that is little.
+        """The share of the best support that a track gets, or 0 if that is little.
 
         Among twins that are followed for long, some frame favours the wrong one by chance. So a
-        frame counts no worse than the latest few together.
+        frame counts no worse than the latest few together, unless the track has been confirmed.
         """
-        share = max(track.standings[-1], float(np.mean(track.standings)))
+        recent = track.standings[-1:] if track.vouched_for else track.standings
+        share = max(recent[-1], sum(recent) / len(recent))
         plausible = share * best.support > FAR_WORSE * self._likelihood.look_alike
-        return share if plausible and not track.vouched_for else 0.0
+        return share if plausible else 0.0
 
     def _share_the_scene(self, match: Match | None, other: Match) -> bool:
         """Whether `match` lies beside `other` and explains a part too, as when furniture slid."""
@@ -206,11 +223,6 @@ class Belief:
         if not (match and other and self._share_the_scene(match, other)):
             return False
         return FAR_WORSE * match.overhead > other.overhead + CHANCE_OVERHEAD
-
-
-def _with_standing(track: Track, best: Match | None) -> Track:
-    standing = track.support / max(best.support if best else 0.0, 1e-9)
-    return replace(track, standings=(*track.standings[1 - RECENT :], standing))
 
 
 def _distinct(weighed: list[tuple[float, Track]]) -> list[tuple[float, Track]]:

@@ -15,6 +15,7 @@ from appearance_loc.localization.spectra import FINE, RegionSweep, correlations,
 from appearance_loc.map.map import Map
 
 SHORTLIST = 16  # regions that the rough search hands to the exact one
+LOOK_ALIKES = 32
 MARGIN = 1.0  # metres from a viewpoint at which a frame may still match it
 TIGHT_REACH, TIGHT_TURN = 0.15, math.radians(6)  # what alignment converges from
 HEADING_SLACK = math.radians(10)  # parallax turns the best-fitting heading this far
@@ -87,10 +88,10 @@ class Index:
         near = self._map.regions_within(window.camera.planar, window.reach + MARGIN)
         return self._search(descriptor, self._shortlist(descriptor, near), window, count)
 
-    def look_alikes(self, descriptor: Floats, count: int) -> list[Candidate]:
+    def look_alikes(self, descriptor: Floats) -> list[Candidate]:
         """Likewise for a keyframe's own descriptor, beside which most regions fade."""
         regions = self._shortlist(descriptor, weakest=WEAKEST_RIVAL**2)
-        return self._search(descriptor, regions, None, count)
+        return self._search(descriptor, regions, None, LOOK_ALIKES)
 
     def _shortlist(
         self, descriptor: Floats, among: Integers | None = None, weakest: float = 0.0

@@ -43,11 +43,12 @@ class CrossCheck:
         self._drift = settings.odometry_drift
         self._wheels, self._camera, self._delays = Wheels(settings), Trail(), DelayFilter()
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
-        self._fault: Reason | None = None
+        self._faults: list[Reason] = []  # the latest one last
         self._in_step, self._gap, self._bends = True, 0.0, 0.0
         self._straight = False  # The camera was last seen to travel the way that it should.
         self._turn_window = TURN_WINDOW  # metres that are left in which to measure a new turn
         self._proven, self._suspicion = 0.0, 0.0  # metres
+        self._askew = 0.0  # metres over which the present fault has shown a turn
         self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
 
     def expect(self, stamp: float | None, odometry: Pose | None, mount: Pose) -> Motion:
@@ -67,7 +68,7 @@ class CrossCheck:
         self._in_step = delay is not None
         if delay is not None and delay != self.rig.delay:
             self.rig = replace(self.rig, delay=delay)
-            self._fault = self._fault if self._suspicion else None
+            self._faults = self._faults if self._suspicion else []
         if stretch := Stretch.of(self._camera, wheels, self.rig, self._drift, noise):
             self._bends = max(
                 self._bends,
@@ -87,6 +88,10 @@ class CrossCheck:
         """Whether bends have shown that the camera turns the same way as the wheels."""
         return self._bends > CLEAR_BEND**2
 
+    @property
+    def _fault(self) -> Reason | None:
+        return self._faults[-1] if self._faults else None
+
     def interrupt(self) -> None:
         """The images broke off, so the camera's path starts afresh. A fault stays."""
         self._camera.clear()
@@ -96,7 +101,7 @@ class CrossCheck:
         """Drop a fault, as when the user says where the robot is."""
         self.interrupt()
         self._suspicion = 0.0
-        self._fault, self._delays, self._in_step = None, DelayFilter(self.rig.delay), True
+        self._faults, self._delays, self._in_step = [], DelayFilter(self.rig.delay), True
 
     def base(self, track: Track, mount: Pose) -> tuple[Pose, Floats]:
         """The base's pose at the frame's stamp, and its (3, 3) covariance."""
@@ -148,24 +153,29 @@ class CrossCheck:
         step, skew = abs(stretch.seen[-2]), wrap_angle(stretch.mount_turn - self.rig.turn)
         self._straight = stretch.driven >= PROOF[Reason.TURNED] and abs(skew) < COURSE_SLACK
         self._proven = 0.0 if fault else self._proven + step
+        self._askew += step * (fault is Reason.TURNED)
         if fault and self._wheels.stamps_stuck:
-            self._fault = Reason.LATE
+            self._faults = [Reason.LATE]
         elif fault is Reason.SLIPPING and stretch.at_rest and self._in_step:
             self.forgive()  # It was carried or pushed, and the camera has followed.
         elif fault:
+            # A turn outlasts other faults, which take less to be forgotten.
+            self._faults = [each for each in self._faults if each is Reason.TURNED]
             # A stabilizer holds back the camera's turns, which looks like skidding wheels.
-            if not (fault is Reason.SLIPPING and self._fault is Reason.TURNED):
-                self._fault = fault
+            if not self._faults or fault is Reason.FROZEN:
+                self._faults.append(fault)
         elif self._fault is None:
+            self._askew = 0.0
             self._suspicion = max(self._suspicion - RELAPSE_FADES * step, 0.0)
         elif self._is_gone(self._fault, stretch):
-            self._suspicion += RELAPSE if self._fault is Reason.TURNED else 0.0
-            self._fault = None
+            self._suspicion += RELAPSE if self._faults.pop() is Reason.TURNED else 0.0
 
     def _is_gone(self, fault: Reason, stretch: Stretch) -> bool:
         if stretch.driven < PROOF[fault]:
             return False
-        if fault is Reason.TURNED and not (self._straight and self._proven >= self._suspicion):
+        # The longer a turn has shown, the less a moment's agreement says against it.
+        proof = max(self._suspicion, min(self._askew - LENGTH, RELAPSE))
+        if fault is Reason.TURNED and not (self._straight and self._proven >= proof):
             return False
         # The turns of a late camera agree by chance for a moment.
         lasts = self._proven > LENGTH or stretch.at_rest or self._delays.confirms(self.rig.delay)
@@ -183,7 +193,7 @@ class CrossCheck:
             return
         fits = stretch.fault(self.rig.turn) is None
         if not fits and self._turn_window > 0:
-            self.rig = replace(self.rig, turn=stretch.mount_turn)
+            self.rig, self._askew = replace(self.rig, turn=stretch.mount_turn), 0.0
         elif fits and self.rig.turn:
             gain = min(step / TURN_SETTLES, 1.0)
             turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.mount_turn - self.rig.turn))

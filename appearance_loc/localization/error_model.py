@@ -17,6 +17,9 @@ NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing abo
 MOST_INFLATION = 10.0
 USUAL_INFLATION = 4.0  # Trials stay on the path, so their factor is drawn halfway to this.
 WEAKNESS_POWER = 1.25  # Above one, since the pixels that still agree are pulled aside too.
+# Along a bare corridor, a match that is this many times vaguer than usual begins to slide, and
+# alignment's slopes no longer tell how far.
+VAGUE = 8.0
 SHARED_POSE_ERROR = 1.4  # a trial shares some of those with its keyframe, and so shows too little
 # The self-test stays on the path, so it cannot measure these two standard errors.
 RANGE_ERROR = 0.007  # metres, at one metre from the keyframe; it grows with the square of that
@@ -44,6 +47,7 @@ class ErrorModel:
         interpolation: The variance of an interpolated position.
         parallax_helps: Whether parallax placed the trials better than interpolation did.
         miss_support: What a match reaches that is a metre or so off and cannot tell.
+        typical_variance: Of the trials' positions, as inflated.
     """
 
     typical_support: float = 1.0
@@ -52,6 +56,7 @@ class ErrorModel:
     interpolation: float = 4 * SIDEWAYS_ERROR**2
     parallax_helps: bool = True
     miss_support: float = 0.0
+    typical_variance: float = math.inf
 
     @classmethod
     def from_trials(cls, trials: Floats) -> ErrorModel:
@@ -72,28 +77,34 @@ class ErrorModel:
             interpolation=np.percentile(interpolated, 95) / CHI2_XY + SIDEWAYS_ERROR**2,
             parallax_helps=bool(np.median(refined) <= np.median(interpolated)),
             miss_support=miss_support,
+            typical_variance=inflation[0] * np.median(list(map(position_variance, claimed))),
         )
 
     def covariance(self, match: Match) -> Floats:
         """(3, 3) of the pose that parallax gave."""
         scales = np.sqrt(weakness(match.support, self.typical_support) * self.inflation)
+        inflated = match.covariance * scales * scales[:, None]
+        inflated[:2, :2] += inflated[:2, :2] @ inflated[:2, :2] / (VAGUE**2 * self.typical_variance)
         ranges = (RANGE_ERROR * match.offset**2) ** 2
-        return match.covariance * scales * scales[:, None] + np.diag(
-            self.floor + np.array([ranges, ranges, 0])
-        )
+        return inflated + np.diag(self.floor + np.array([ranges, ranges, 0]))
 
-    def refines(self, covariance: Floats) -> bool:
-        """Whether parallax, with that covariance, says more than interpolation."""
-        return self.parallax_helps and position_variance(covariance) < self.interpolation
+    def refines(self, match: Match) -> bool:
+        """Whether parallax says more than interpolation."""
+        variance = position_variance(self.covariance(match))
+        return self.parallax_helps and variance < self._interpolation(match)
 
     def measurement(self, match: Match, parallax: bool) -> tuple[Pose, Floats]:
         """The camera's pose and its (3, 3) covariance."""
-        covariance = self.covariance(match)
-        pose = match.pose
-        if not (parallax and self.refines(covariance)):
-            pose = match.interpolated
-            covariance = np.diag([self.interpolation, self.interpolation, covariance[2, 2]])
+        pose, covariance = match.pose, self.covariance(match)
+        if not (parallax and self.refines(match)):
+            variance = self._interpolation(match) if parallax else self.interpolation
+            pose, covariance = match.interpolated, np.diag([variance, variance, covariance[2, 2]])
         return pose, self.at_least_shared(covariance, match)
+
+    def _interpolation(self, match: Match) -> float:
+        """What makes parallax vague misleads interpolation too."""
+        factor = weakness(match.support, self.typical_support) if self.parallax_helps else 1.0
+        return self.interpolation * float(factor)
 
     def at_least_shared(self, covariance: Floats, match: Match) -> Floats:
         """Widened to the errors that successive frames share, which no filter averages out.

@@ -22,6 +22,7 @@ CHANCE = 0.6  # of the best wrong place's support
 # Other lamps, or a metre from the keyframe, halve the right place's support. A look-alike's
 # is taken to fall only to this share.
 WEAKENED, LAMPS_CHANGED, ASIDE = 0.78, (OTHER_LIGHT, 3 * OTHER_LIGHT), (0.6, 1.4)
+SPURIOUS = 0.01  # of the matches that are only as good as a look-alike
 CONVINCING = 1.3  # times the look-alikes' support
 CONVINCING_NATS = 6.3  # the log-likelihood ratio there: enough for a single frame to be ok
 
@@ -59,6 +60,11 @@ class Likelihood:
         return CHANCE * self.wrong
 
     @property
+    def plausible(self) -> float:
+        """What a look-alike reaches under other lamps."""
+        return WEAKENED * self.look_alike
+
+    @property
     def convincing(self) -> float:
         """The support from which a single frame without rivals is ok."""
         return CONVINCING * self.look_alike
@@ -74,7 +80,8 @@ class Likelihood:
 
     def spurious(self, support: float) -> float:
         """The probability that alignment near the right place has settled on something else."""
-        return float(np.interp(support, (self.chance, self.look_alike), (1, 0))) ** 4
+        weak = np.interp(support, (self.chance, self.look_alike), (1, 0)) ** 4
+        return float(max(weak, np.interp(support, (self.look_alike, self.clear), (SPURIOUS, 0))))
 
     def as_if_mapped(self, match: Match) -> float:
         """The support that it would have at least, at its keyframe and under that one's light."""

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from appearance_loc.frames import Frame
-from appearance_loc.geometry import LEVEL, Pose, Pose3D
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.belief import Belief
-from appearance_loc.localization.candidates import Window
 from appearance_loc.localization.error_model import ErrorModel
 from appearance_loc.localization.estimate import Estimate
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.live_camera import LiveCamera
-from appearance_loc.localization.match import Match, distinct
+from appearance_loc.localization.match import Match
 from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.rig import Rig
+from appearance_loc.localization.search import Search
 from appearance_loc.localization.track import Measurement, Motion
 from appearance_loc.localization.verdict import Verdict
 from appearance_loc.localization.visual_odometry import Link, VisualOdometry
@@ -41,7 +40,8 @@ class Localizer:
         self.map, self.settings = map, settings
         self.likelihood = Likelihood.from_trials(map.trials)
         self.errors = ErrorModel.from_trials(map.trials)
-        self.matcher = Matcher(map, settings, self.likelihood.clear)
+        self.matcher = Matcher(map, settings, self.likelihood.clear, self.likelihood.plausible)
+        self.search = Search(self.matcher, self.likelihood, self.errors, settings.parallax)
         self.camera = LiveCamera(map, camera, self.matcher, self.likelihood)
         self.verdict = Verdict(map, self.likelihood, self.errors)
 
@@ -54,33 +54,6 @@ class Localizer:
         posterior = belief.update(0.0, matches)
         estimate = self.verdict(posterior, live, lambda each: Rig().base(each, mount))
         return replace(estimate, notes=self.camera.notes)
-
-    def search(self, live: Appearance, attitude: Pose3D = LEVEL) -> list[Match]:
-        """The places in the whole map that explain the frame, best first."""
-        matches = self.matcher.matches(live, attitude=attitude)
-        if not matches:
-            return []
-        if matches[0].support < self.likelihood.convincing:
-            matches = distinct(matches + self.matcher.partial_matches(live, attitude))
-        elif matches[0].support < self.likelihood.clear:
-            matches = [self.matcher.refiner.unshifted(matches[0]), *matches[1:]]
-        best, *others = distinct(matches + self.matcher.twin_matches(matches[0]))
-        return [self._finished(best), *others]
-
-    def follow(self, live: Appearance, window: Window, enough: float) -> Iterator[Match]:
-        """The places within `window` that explain the frame, best first.
-
-        Where the window is tight, alignment alone is tried first, and is `enough` at that support.
-        """
-        refiner, found = self.matcher.refiner, []
-        if window.tight and self.settings.parallax:
-            match = self.matcher.in_best_drive(refiner.touch_up(live, window.camera))
-            if self.errors.refines(self.errors.covariance(match)):
-                found.append(match)
-                if match.support > enough:
-                    yield self._finished(found.pop())
-        found += self.matcher.matches(live, window)
-        yield from map(self._finished, sorted(found, key=lambda each: -each.support))
 
     def measure(self, match: Match) -> Measurement:
         return Measurement(match, *self.errors.measurement(match, self.settings.parallax))
@@ -100,7 +73,3 @@ class Localizer:
         for _ in range(2):
             odometry.advance(live, Link(step, 0.0), None)
         odometry.link(live, replace(step, measured=False))
-
-    def _finished(self, match: Match) -> Match:
-        refiner = self.matcher.refiner
-        return refiner.polish(refiner.climbed(match) if self.errors.miss_support else match)

@@ -22,18 +22,20 @@ ELSEWHERE, OTHER_HEADING = 0.4, math.radians(15)
 INLIER = 0.5  # correlation of a cell; low enough to hold under any lamps
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Match:
     """A frame, aligned with one reference view. Poses are the camera's.
 
     Attributes:
         position: Interpolated in the embedding, before parallax.
+        twin_support: What the best match's keyframe gets here, if this place is a twin of that one.
     """
 
     live: Appearance
     reference: ReferenceView
     alignment: Alignment
     position: tuple[float, float]
+    twin_support: float = 0.0
 
     @cached_property
     def camera(self) -> Pose3D:

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-import math
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
+
+import numpy as np
 
 from appearance_loc.arrays import Integers
 from appearance_loc.geometry import LEVEL, Pose, Pose3D
@@ -24,8 +24,9 @@ CANDIDATES = 12
 SECTORS, SECTOR_WIDTH, CANDIDATES_PER_SECTOR = 8, 0.3, 3  # the width is a share of the horizon
 REFINED = 10  # of the hypotheses with the shortest descriptions
 WEAKEST_HYPOTHESIS = 0.5  # of the best one's bits
-NEARLY_CLEAR, CLOSE_BY = 0.8, 1.2  # of a clear match's support; metres
-MOST_TWINS, TWIN_LIKENESS, TWIN_DISTANCE = 5, 0.7, 0.75  # of the place's own likeness; metres
+# The better a match, the more alike a candidate must be to stand a chance against it: the shares
+# of the best likeness beside a match that is far from plausible, plausible, and clear.
+RIVAL_LIKENESSES, FAR_FROM_PLAUSIBLE = (0.6, 0.85, 1.0), 0.6
 CACHED_REGIONS = 24
 
 Proposals = dict[Candidate, Appearance]  # each with the part of the frame that proposed it
@@ -34,68 +35,79 @@ Proposals = dict[Candidate, Appearance]  # each with the part of the frame that 
 class Matcher:
     """Finds the places in a map that explain a frame.
 
-    A match whose support is `clear` ends a search, since only a twin could do as well.
+    A match whose support is `clear` ends a search, since only a twin could do as well. One that
+    is `plausible` shortens it. Each search returns the distinct places, best first,
+    with those that were `found` before it.
     """
 
-    def __init__(self, map: Map, settings: LocalizationSettings, clear: float = math.inf) -> None:
+    def __init__(
+        self,
+        map: Map,
+        settings: LocalizationSettings,
+        clear: float,
+        plausible: float | None = None,
+    ) -> None:
         self.refiner = Refiner(map)
         self._map, self._settings, self._clear = map, settings, clear
+        self._plausible = min(plausible or clear, clear)
         self._use(Index(map))
 
     def matches(
-        self, live: Appearance, window: Window | None = None, attitude: Pose3D = LEVEL
+        self,
+        live: Appearance,
+        window: Window | None = None,
+        attitude: Pose3D = LEVEL,
+        found: Sequence[Match] = (),
+        most: int = CANDIDATES,
     ) -> list[Match]:
-        """The distinct places, best first, that look like the frame as a whole.
+        """Those that look like the frame as a whole, among the `most` likeliest candidates.
 
         The search starts from the height and tilt of the window's camera, or else of `attitude`.
         """
-        count = 1 if window is not None and window.reach <= FULL_REACH else CANDIDATES
+        count = 1 if window is not None and window.reach <= FULL_REACH else most
         candidates = self.index.candidates(live.descriptor(), window, count)
-        found = self.match_candidates(live, dict.fromkeys(candidates[:1], live), window, attitude)
-        others = [each for each in candidates[1:] if self._may_beat(each, found)]
-        return self.match_candidates(live, dict.fromkeys(others, live), window, attitude, found)
+        matches = self._tried(live, dict.fromkeys(candidates[:1], live), window, attitude, found)
+        top = candidates[0].likeness if candidates else 0.0
+        return self._tried(
+            live, dict.fromkeys(candidates[1:], live), window, attitude, matches, top
+        )
 
-    def partial_matches(self, live: Appearance, attitude: Pose3D = LEVEL) -> list[Match]:
-        """Likewise for a frame that is mostly hidden, from each part of its horizon. Slower."""
+    def partial_matches(
+        self,
+        live: Appearance,
+        attitude: Pose3D = LEVEL,
+        found: Sequence[Match] = (),
+        sectors: Iterable[int] = range(SECTORS),
+        most: int = SECTORS * CANDIDATES_PER_SECTOR,
+    ) -> list[Match]:
+        """Likewise for a frame that is mostly hidden, from `sectors` of its horizon. Slower."""
         if not self._settings.hypothesize_and_test:
-            return []
-        parts = [live.sector(number / SECTORS, SECTOR_WIDTH) for number in range(SECTORS)]
+            return list(found)
+        parts = [live.sector(number / SECTORS, SECTOR_WIDTH) for number in sectors]
         proposals = {
             candidate: part
             for part in parts
             for candidate in self.index.candidates(part.descriptor(), None, CANDIDATES_PER_SECTOR)
         }
-        return self.match_candidates(live, _distinct(proposals), None, attitude)
+        return self._tried(live, _distinct(proposals, most), None, attitude, found)
 
-    def twin_matches(self, match: Match) -> list[Match]:
-        """The frame, tried in the places that look like the one it matched.
-
-        They are found with the keyframe's clean view, so a twin that people or parallax kept
-        off the frame's own candidates is not missed.
-        """
-        home = match.reference.camera.planar
-        alike = self.index.look_alikes(match.reference.view.descriptor(), CANDIDATES)
-        twins = [
-            match.camera.placed_at(each.pose.compose(home.motion_to(match.pose)))
-            for each in alike
-            if each.likeness > TWIN_LIKENESS * alike[0].likeness
-            and not same_place(each.pose, home, TWIN_DISTANCE)
-        ]
-        windows = [Window(camera, FULL_REACH / 2, 0.0) for camera in twins[:MOST_TWINS]]
-        return [found for window in windows for found in self.matches(match.live, window)]
-
-    def match_candidates(
+    def _tried(
         self,
         live: Appearance,
         proposals: Proposals,
         window: Window | None,
         attitude: Pose3D,
-        found: Iterable[Match] = (),
+        found: Sequence[Match],
+        top: float = 0.0,
     ) -> list[Match]:
-        """The steps of the method, for each candidate that may still beat what is `found`."""
+        """The steps of the method, for each candidate whose likeness rivals the `top` one."""
         matches = list(found)
-        for hypothesis, candidate in self._hypothesize_and_test(live, proposals):
-            if not self._may_beat(candidate, matches):
+
+        def may_win(candidate: Candidate) -> bool:
+            return candidate.likeness > top * self._least_likeness(_best(matches))
+
+        for hypothesis, candidate in self._hypothesize_and_test(live, filter(may_win, proposals)):
+            if not may_win(candidate):
                 continue
             region = self._region(candidate.region)
             interpolate = region.interpolate if self._settings.interpolation else region.snap
@@ -109,6 +121,13 @@ class Matcher:
                 matches.append(self.in_best_drive(match))
         return distinct(matches)
 
+    def aligned(self, live: Appearance, start: Pose3D, fallback: int) -> Match:
+        """With the keyframe for `start`, or with the `fallback` if that one is hidden."""
+        keyframe = self._map.keyframe_for(start.planar)
+        return self.refiner.aligned(
+            live, fallback if self.index.hidden[keyframe] else keyframe, start
+        )
+
     def in_best_drive(self, match: Match) -> Match:
         """Where several drives saw the place, with the view that is most as it looks now."""
         map, own = self._map, match.reference.keyframe
@@ -117,9 +136,8 @@ class Matcher:
         beside = map.keyframes_beside(map.keyframes[own].pose)
         others = ~self.index.hidden[beside] & (map.drive_of[beside] != map.drive_of[own])
         for keyframe in map.first_of_each_drive(beside[others]).tolist():
-            other = self.refiner.aligned(match.live, keyframe, match.camera)
-            if other.support > match.support:
-                match = replace(other, position=match.position)
+            other = self.refiner.aligned(match.live, keyframe, match.camera, match.position)
+            match = other if other.support > match.support else match
         return match
 
     def without(self, keyframes: Integers) -> Matcher:
@@ -144,12 +162,9 @@ class Matcher:
             if pair[0].bits >= WEAKEST_HYPOTHESIS * tested[0][0].bits
         ]
 
-    def _may_beat(self, candidate: Candidate, found: list[Match]) -> bool:
-        best = max(found, key=lambda match: match.support, default=None)
-        if best is None or best.support <= NEARLY_CLEAR * self._clear:
-            return True
-        # The place is right, but a repeating wall may have shifted the match, so try close by.
-        return best.support <= self._clear and candidate.pose.distance_to(best.pose) < CLOSE_BY
+    def _least_likeness(self, support: float) -> float:
+        supports = FAR_FROM_PLAUSIBLE * self._plausible, self._plausible, self._clear
+        return float(np.interp(support, supports, RIVAL_LIKENESSES))
 
     def _use(self, index: Index) -> None:
         self.index, map = index, self._map
@@ -169,9 +184,13 @@ def _search_area(
     return window.camera.placed_at(interpolated), FULL_REACH
 
 
-def _distinct(proposals: Proposals) -> Proposals:
+def _best(matches: Iterable[Match]) -> float:
+    return max((each.support for each in matches), default=0.0)
+
+
+def _distinct(proposals: Proposals, most: int) -> Proposals:
     kept: Proposals = {}
     for candidate in sorted(proposals, key=lambda each: -each.likeness):
-        if not any(same_place(candidate.pose, other.pose) for other in kept):
+        if len(kept) < most and not any(same_place(candidate.pose, each.pose) for each in kept):
             kept[candidate] = proposals[candidate]
     return kept

@@ -50,12 +50,19 @@ class ReferenceView:
         return self.camera.compose(found)
 
     def align(self, live: Appearance, start: Pose3D) -> Alignment:
+        return self.align_finely(live, self.align_coarsely(live, start))
+
+    def align_coarsely(self, live: Appearance, start: Pose3D) -> Pose3D:
         rough = align(self._coarse, live.coarse, self.camera.motion_to(start), COARSE_ROUNDS)
-        return align(self._sparse, live.fine, rough.camera, FINE_ROUNDS, FREE, self.range_error)
+        return self.camera.compose(rough.camera)
+
+    def align_finely(self, live: Appearance, start: Pose3D) -> Alignment:
+        start = self.camera.motion_to(start)
+        return align(self._sparse, live.fine, start, FINE_ROUNDS, FREE, self.range_error)
 
     def touch_up(self, live: Appearance, start: Pose3D) -> Alignment:
         """Like `align`, but without the coarse level if the fine one settles by itself."""
-        fine = align(self._sparse, live.fine, self.camera.motion_to(start), FINE_ROUNDS)
+        fine = self.align_finely(live, start)
         return fine if fine.settled else self.align(live, start)
 
     def polish(

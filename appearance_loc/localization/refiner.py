@@ -45,19 +45,22 @@ class Refiner:
         self, live: Appearance, keyframe_at: KeyframeAt, start: Pose3D, interpolated: Position
     ) -> Match:
         """Align, and again with a nearer keyframe for as long as that explains more."""
-        match = self.aligned(live, keyframe_at(start), start)
+        match = self.aligned(live, keyframe_at(start), start, interpolated)
         while match.pose.distance_to(start.planar) > STEP / 2:
             start = match.camera
             if (keyframe := keyframe_at(start)) == match.reference.keyframe:
                 break
-            if (again := self.aligned(live, keyframe, start)).support <= match.support:
+            again = self.aligned(live, keyframe, start, interpolated)
+            if again.support <= match.support:
                 break
             match = again
-        return replace(match, position=interpolated)
+        return match
 
-    def aligned(self, live: Appearance, keyframe: int, start: Pose3D) -> Match:
+    def aligned(
+        self, live: Appearance, keyframe: int, start: Pose3D, interpolated: Position | None = None
+    ) -> Match:
         reference = self._reference(keyframe)
-        return Match(live, reference, reference.align(live, start), start[:2])
+        return Match(live, reference, reference.align(live, start), interpolated or start[:2])
 
     def shifted(self, match: Match, reach: float) -> Match:
         """The better of a match, and what a search finds within `reach` metres of it."""
@@ -65,12 +68,31 @@ class Refiner:
         other = self.aligned(match.live, match.reference.keyframe, found)
         return other if other.support > match.support else match
 
+    def converged(self, match: Match) -> Match:
+        """The better of a match that alignment left on its way, and where that leads."""
+        if match.alignment.settled:
+            return match
+        keyframe = self._map.keyframe_for(match.pose)
+        other = self.aligned(match.live, keyframe, match.camera, match.position)
+        return other if other.support > match.support else match
+
     def unshifted(self, match: Match) -> Match:
-        """The best of a match and those just around it: a repeating wall may have caught it."""
-        live, reference = match.live, match.reference
-        starts = [match.camera.placed_at(match.pose.compose(step)) for step in AROUND]
-        others = [replace(match, alignment=reference.align(live, start)) for start in starts]
-        return max([match, *others], key=lambda each: each.support)
+        """The best of a match and those just around it.
+
+        A repeating wall may have caught it, or a person who stayed in its keyframe.
+        """
+        best = match
+        for step in AROUND:
+            start = match.camera.placed_at(match.pose.compose(step))
+            reference = self._reference(self._map.keyframe_for(start.planar))
+            rough = reference.align_coarsely(match.live, start)
+            if rough.planar.distance_to(match.pose) > STEP:
+                other = Match(
+                    match.live, reference, reference.align_finely(match.live, rough), match.position
+                )
+                if other.support > best.support and other.pose.distance_to(match.pose) > STEP / 2:
+                    best = other
+        return best
 
     def climbed(self, match: Match) -> Match:
         """Along the drive to the most alike keyframe, for maps where parallax says little."""

@@ -23,7 +23,7 @@ UNRELATED, AGREEING = 0.42, 0.82  # correlations between which a cell counts in 
 # Floors and ceilings repeat all over a building. What stands around eye level tells places apart.
 EYE_LEVEL, EYE_LEVEL_WEIGHT = np.tan(np.radians([-20, 30])), 2.0
 DISTANT = 7.0  # metres; up to there, farther things count more, since near ones get moved
-POOLED_PERCENTILE = 80
+POOLED_QUANTILE = 0.8
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,9 @@ class Support:
     @classmethod
     def pooled(cls, recent: Sequence[Support]) -> Support:
         """People hide different sectors in different frames, so agreement is pooled over them."""
-        shares = np.percentile([each.shares for each in recent], POOLED_PERCENTILE, axis=0)
+        ranked = np.sort([each.shares for each in recent], axis=0)  # np.percentile is far slower.
+        rank, part = divmod(POOLED_QUANTILE * (len(recent) - 1), 1)
+        shares = (1 - part) * ranked[int(rank)] + part * ranked[math.ceil(rank + part)]
         return cls(np.mean([each.weights for each in recent], axis=0), shares)
 
     @cached_property

@@ -12,10 +12,12 @@ from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, Pose3D, difference, lever_arm_jacobian, wrap_angle
 from appearance_loc.localization.candidates import Window
 from appearance_loc.localization.error_model import position_variance, radius
+from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.support import Support
 
 GATE = 16.3  # chi-squared of three degrees of freedom at 99.9%
+USUAL_SURPRISE = 3.0  # and its mean
 SLACK = np.diag([0.03, 0.03, math.radians(1)]) ** 2  # wheel slip and timing, for the gate only
 WINDOW_SIGMAS = 3.0
 SHARED_ERROR = 0.5  # the correlation of successive measurements
@@ -43,6 +45,7 @@ class Motion:
         variances: (3,) of x, y and yaw; those of x and y are equal.
         bias: The standard error of its scale. Unlike noise, that adds up from step to step.
         measured: False where its length is only guessed.
+        dissent: Metres by which the wheels tell otherwise, beyond their noise. That adds up too.
     """
 
     step: Pose
@@ -50,10 +53,16 @@ class Motion:
     bias: float
     seconds: float
     measured: bool = True
+    dissent: float = 0.0
 
     @property
     def distance(self) -> float:
         return math.hypot(self.step.x, self.step.y)
+
+    def against(self, wheels: Motion) -> Motion:
+        """With the `dissent` of the wheels, which may be right: people can fool the camera."""
+        gap = self.step.distance_to(wheels.step) - WINDOW_SIGMAS * math.sqrt(wheels.variances[0])
+        return replace(self, dissent=max(gap, 0.0))
 
     def fused(self, other: Motion) -> Motion | None:
         """Both together, or None if they contradict each other."""
@@ -73,12 +82,15 @@ class Track:
         log_weight: Its log-probability before this frame's evidence, up to a constant.
         credit: How much of that it has earned by matching, since it was last confirmed.
         vouched_for: Whether the images have confirmed it, or the user has given it.
+        doubt: Whether another place has matched far better, or it has been imprecise. That lasts
+            until it is the best match again, and a plausible one.
         followed: Metres since it began.
         match: Where this frame agreed with it, if it did.
         supports: Those of its latest matches.
         standings: Its support over the best place's, in each of the latest frames.
         seconds_unseen: Since its last match.
-        drift: Metres, standard, that the biases of its motions have added up to since then.
+        drift: Metres, standard, that the biases of its motions have added up to, and that no
+            match has taken out.
         last_seen: Its pose at that match.
         velocity: Its step for each second, as it was last seen or measured.
     """
@@ -88,6 +100,7 @@ class Track:
     log_weight: float = 0.0
     credit: float = 0.0
     vouched_for: bool = False
+    doubt: Reason | None = None
     followed: float = 0.0
     match: Match | None = None
     supports: tuple[Support, ...] = ()
@@ -125,7 +138,8 @@ class Track:
         return Pose(*(kept * each for each in self.velocity))
 
     def predicted(self, motion: Motion) -> Track:
-        moved, drift = self.pose.compose(motion.step), self.drift + motion.bias * motion.distance
+        moved = self.pose.compose(motion.step)
+        drift = self.drift + motion.bias * motion.distance + motion.dissent
         lever = lever_arm_jacobian(self.pose, moved)
         drifted = (drift**2 - self.drift**2) * np.array([1, 1, HEADING_BIAS**2])
         noise = np.diag(motion.variances + drifted)
@@ -151,12 +165,14 @@ class Track:
 
         Successive frames are aligned with the same keyframes, so they share part of their errors.
         `sway` is the standard error, in metres, that the prediction has from a tilting mast.
-        With the probability `spurious` the match tells nothing, so the two outcomes are mixed.
+        With the prior probability `spurious` the match tells nothing, and the more so the farther
+        it lies from the prediction. The two outcomes are mixed.
         """
         match, pose, noise = measurement
         swayed = np.diag([sway**2, sway**2, 0])
-        if not self.surprise(pose, noise + swayed) < GATE:
+        if not (surprise := self.surprise(pose, noise + swayed)) < GATE:
             return None
+        spurious /= spurious + (1 - spurious) * math.exp(min(USUAL_SURPRISE - surprise, 0) / 2)
         prior, innovation = self.covariance + swayed, difference(self.pose, pose)
         gain = np.linalg.solve(prior + noise, prior).T
         shift = gain @ innovation
@@ -166,7 +182,10 @@ class Track:
         covariance = old + new + SHARED_ERROR * (old / ratio + new * ratio)
         covariance += spurious * (prior - covariance + (1 - spurious) * np.outer(shift, shift))
         x, y, yaw = (self.pose + (1 - spurious) * shift).tolist()
-        corrected = replace(self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance)
+        kept = min(position_variance(covariance) / position_variance(prior), 1.0)
+        corrected = replace(
+            self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance, drift=kept * self.drift
+        )
         return corrected._seen_in(match)
 
     def _seen_in(self, match: Match) -> Track:
@@ -177,7 +196,6 @@ class Track:
             match=match,
             supports=supports,
             seconds_unseen=0.0,
-            drift=0.0,
             last_seen=self.pose,
             velocity=Pose(*(each / max(self.seconds_unseen, TINY) for each in step)),
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import replace
 from functools import partial
@@ -23,7 +24,6 @@ from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.panorama.appearance import Appearance
 
 AS_USUAL = 0.7  # of a track's usual support; below it, the frame is looked at more closely
-SEARCH_EVERY = 15  # frames, while a settled track does not match convincingly
 TALLEST_MAST = 1.5  # metres
 VAGUEST_HINT = 100.0  # variance
 UNKNOWN_HINT = np.square([0.5, 0.5, math.radians(15)])  # as RViz gives a pose that is clicked
@@ -44,7 +44,7 @@ class Tracker:
         self._check = CrossCheck(self._localizer.settings)
         self._hint: tuple[Pose, Floats] | None = None
         self._since_fix: tuple[float, float] | None = None
-        self._until_search = 0
+        self._turns = itertools.count()
 
     def hint(self, pose: Pose, covariance: Floats) -> None:
         """Suggest the base's pose, with its (3, 3) covariance, for the next frame.
@@ -71,10 +71,10 @@ class Tracker:
     ) -> Estimate:
         """The steps of the filter, for a frame that is already a strip."""
         expected = self._expect(stamp, odometry, mount)
-        link = self._move_tracks(live, expected)
+        link, predicted = self._move_tracks(live, expected)
         self._belief.allow_jump(link.support, expected.seconds)
         self._consider_hint(live, mount)
-        found = self._search(live) if self._needs_search() else []
+        found = self._search(live, predicted) if self._needs_search() else []
         posterior = self._belief.update(link.motion.distance, found)
         self._check_motion(live, link, posterior)
 
@@ -99,28 +99,31 @@ class Tracker:
             return expected
         return replace(expected, step=self._belief.tracks[0].coasting(expected.seconds))
 
-    def _move_tracks(self, live: Appearance, expected: Motion) -> Link:
-        """Predict each track and correct it by the frame. Returns what ties that to the last one.
+    def _move_tracks(self, live: Appearance, expected: Motion) -> tuple[Link, list[Track]]:
+        """Predict each track and correct it by the frame.
 
-        Where the map clearly sees the leader move as the wheels say, nothing more is needed.
-        Otherwise the camera's own motion is measured, and the tracks are moved by that.
+        Returns what ties the frame to the last one, and the predictions. Where the map clearly sees
+        the leader move as the wheels say, nothing more is needed. Otherwise the camera's own motion
+        is measured, and the tracks are moved by that.
         """
         before = self._belief.tracks
-        tracks = [self._follow(each.predicted(expected), live) for each in before[:1]]
+        seen = [each for each in before[:1] if each.support >= self._likelihood.look_alike]
+        tracks = [self._follow(each.predicted(expected), live) for each in seen]
         link = self._link_by_map(before, tracks, expected)
-        motion, tried = expected, tracks[0].match if tracks else None
-        if link is None or link.support < max(
-            AS_USUAL * before[0].usual_support, self._likelihood.convincing
-        ):
-            own = self._visual.link(live, expected)
-            motion = own.motion
-            tracks = [self._follow(each.predicted(motion), live, tried) for each in before[:1]]
-            link = self._link_by_map(before, tracks, motion) or own
+        if link is None or link.support < self._enough(before[0]):
+            own, tried = self._visual.link(live, expected), tracks[0].match if tracks else None
+            predicted = [each.predicted(own.motion) for each in before]
+            tracks = [self._follow(each, live, tried) for each in predicted[:1]]
+            link = self._link_by_map(before, tracks, own.motion) or own
             link = link._replace(support=max([own.support, *(each.support for each in tracks)]))
-        self._belief.tracks = tracks + [
-            self._follow(each.predicted(motion), live) for each in before[1:]
-        ]
-        return link
+        else:
+            predicted = [each.predicted(expected) for each in before]
+        self._belief.tracks = tracks + [self._follow(each, live) for each in predicted[1:]]
+        return link, predicted
+
+    def _enough(self, track: Track) -> float:
+        """The support that needs no closer look."""
+        return max(AS_USUAL * track.usual_support, self._likelihood.convincing)
 
     def _link_by_map(self, before: list[Track], after: list[Track], motion: Motion) -> Link | None:
         """The leader's step, if both of its ends matched better than a look-alike would."""
@@ -137,25 +140,27 @@ class Tracker:
         window = track.window(self._visual.camera)
         if not track.astray and self._localizer.map.covers(track.pose, window.reach):
             enough = max(AS_USUAL * track.usual_support, self._likelihood.chance)
-            for match in self._localizer.follow(live, window, enough):
+            for match in self._localizer.search.within(live, window, self._least(track), enough):
                 if corrected := self._corrected(track, match):
                     return corrected
         return track
 
     def _corrected(self, track: Track, match: Match) -> Track | None:
         attitude = self._visual.camera
-        if track.astray:
-            return None
-        least = self._likelihood.least_within(track.window(attitude).reach)
-        if track.seconds_unseen <= LOST_AFTER:  # It cannot have got far from the map since.
-            least = min(least, self._likelihood.wrong)
-        if match.support < least:
+        if track.astray or match.support < self._least(track):
             return None
         # A weak match may have a false tilt, which must not open the gate for its own position.
         tilted = abs(match.camera.lean - attitude.placed_at(match.pose).lean)
         sway = tilted * TALLEST_MAST / 2 if match.support > self._likelihood.look_alike else 0.0
         spurious = self._likelihood.spurious(match.support)
         return track.corrected(self._localizer.measure(match), sway, spurious)
+
+    def _least(self, track: Track) -> float:
+        """The support that a match needs to correct it."""
+        least = self._likelihood.least_within(track.window(self._visual.camera).reach)
+        if track.seconds_unseen <= LOST_AFTER:  # It cannot have got far from the map since.
+            return min(least, self._likelihood.wrong)
+        return least
 
     def _consider_hint(self, live: Appearance, mount: Pose) -> None:
         if self._hint is not None:
@@ -165,8 +170,7 @@ class Tracker:
             self._check.forgive()
 
     def _needs_search(self) -> bool:
-        """At once where a search could change the verdict, and now and then where it may."""
-        self._until_search -= 1
+        """Unless one confirmed track matches convincingly."""
         tracks = self._belief.tracks
         if (
             len(tracks) != 1
@@ -174,41 +178,33 @@ class Tracker:
             or not (tracks[0].vouched_for and tracks[0].supports)
         ):
             return True
-        if tracks[0].support > max(self._likelihood.convincing, AS_USUAL * tracks[0].usual_support):
+        if tracks[0].support > self._enough(tracks[0]):
             return self._belief.broken and not self._belief.settled
-        surprising = tracks[0].support < AS_USUAL * tracks[0].usual_support
-        return self._until_search <= 0 or (surprising and not self._belief.settled)
+        return True
 
-    def _search(self, live: Appearance) -> list[Match]:
-        """Search the whole map, and start a track wherever none accounts for the match."""
-        self._until_search = SEARCH_EVERY
-        matches, known = self._localizer.search(live, self._visual.camera), len(self._belief.tracks)
-        settled = self._belief.settled
+    def _search(self, live: Appearance, predicted: list[Track]) -> list[Match]:
+        """Search the map. A match corrects the track that it fits better, or starts one."""
+        tracks, attitude, settled = self._belief.tracks, self._visual.camera, self._belief.settled
+        if settled and not tracks[0].astray:
+            matches = self._localizer.search.challenge(live, attitude, tracks[0].match)
+        else:
+            followed = [each.match for each in tracks if each.match]
+            matches = self._localizer.search.in_part(live, attitude, followed, next(self._turns))
+        known = len(tracks)
         for match in matches:
-            accounted_for = any(self._accounts_for(each, match, settled) for each in range(known))
-            if not accounted_for and (match.support > self._likelihood.wrong or not known):
+            for number, track in enumerate(predicted):
+                if match.support > tracks[number].support:
+                    tracks[number] = self._corrected(track, match) or tracks[number]
+            fits = max(match.support, match.twin_support) > self._likelihood.wrong or not known
+            if fits and not any(_accounts_for(each, match, settled) for each in tracks[:known]):
                 self._belief.add_match(self._localizer.measure(match))
         return matches
-
-    def _accounts_for(self, number: int, match: Match, settled: bool) -> bool:
-        """A match just beside a settled track shows things that have moved, not another place."""
-        track = self._belief.tracks[number]
-        if track.match is None and (corrected := self._corrected(track, match)):
-            self._belief.tracks[number] = corrected
-            return True
-        if track.astray:
-            return False
-        if settled:
-            return same_place(track.pose, match.pose, NEAR_MISS)
-        return same_place(track.pose, match.pose) and track.support > AS_USUAL * match.support
 
     def _check_motion(self, live: Appearance, link: Link, posterior: Posterior | None) -> None:
         """Extend the camera's own path, and hold it against the wheels'."""
         fix = posterior.leader.match if posterior else None
         if fix is not None and fix.support < self._likelihood.look_alike:
             fix = None
-        if posterior and posterior.outshone:
-            self._until_search = 0
         if self._belief.broken:
             self._visual.restart()
             self._check.interrupt()
@@ -224,3 +220,14 @@ class Tracker:
             seconds, metres = self._since_fix
             self._since_fix = seconds + motion.seconds, metres + motion.distance
         return self._since_fix
+
+
+def _accounts_for(track: Track, match: Match, settled: bool) -> bool:
+    """A match just beside a settled track shows things that have moved, not another place."""
+    if track.match is match:
+        return True
+    if track.astray:
+        return False
+    if settled:
+        return same_place(track.pose, match.pose, NEAR_MISS)
+    return same_place(track.pose, match.pose) and track.support > AS_USUAL * match.support

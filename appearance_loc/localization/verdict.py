@@ -65,10 +65,13 @@ class Verdict:
             covariance = covariance + np.diag([1, 1, 0]) * drive.pose_error**2
         covariance = covariance + self._map_error
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
-        placed = match is not None and posterior.log_odds > SURE and not posterior.outshone
+        outshone = leader.doubt is Reason.SCENE_CHANGED
+        placed = match is not None and posterior.log_odds > SURE and not outshone
         mirrored = () if turns_alike else self._mirror_image(pose)
         rivals += mirrored
-        if placed and is_precise(covariance) and not mirrored:
+        # A match that is too vague by itself only leaves the pose to dead reckoning.
+        precise = match and is_precise(self._errors.measurement(match, True)[1])
+        if placed and precise and not leader.doubt and is_precise(covariance) and not mirrored:
             status, reason = Status.OK, None
         else:
             doubt = Reason.MIRRORED if mirrored else Reason.IMPRECISE
@@ -99,7 +102,7 @@ class Verdict:
             return Reason.DARK
         if leader.vouched_for and not self._map.covers(leader.pose):
             return Reason.OFF_THE_MAP
-        if posterior.outshone and not posterior.rivals:
+        if leader.doubt is Reason.SCENE_CHANGED and not posterior.rivals:
             return Reason.SCENE_CHANGED
         if leader.match and posterior.rivals and leader.support > self._likelihood.look_alike:
             return Reason.LOOK_ALIKES

@@ -20,6 +20,7 @@ from appearance_loc.localization.error_model import (
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.parallax import ReferenceView
+from appearance_loc.localization.stretch import COURSE_SLACK
 from appearance_loc.localization.track import WINDOW_SIGMAS, Motion
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.panorama.compass import best_turn, likeness, spectrum
@@ -35,6 +36,7 @@ from appearance_loc.panorama.synthesis import warped_ranges
 SPACING, OLDEST = 0.15, 2.0  # metres and seconds, after which a frame becomes the reference
 NEIGHBOURS = 2  # earlier references, which give the latest one its ranges
 ASSUMED_RANGE = 3.0  # metres, until the camera has moved
+FARTHEST, LEAST_NEAR = 30.0, 0.15  # metres, within which that share of any real view lies
 RANGE_ERROR = 0.3  # relative, of ranges that so few neighbours gave
 NOISE, BIAS = 0.05, 0.015  # standard errors of a step's length, as shares of it
 FREE_SCALE, SCALE_DRIFT = 0.08, 0.012  # the bias without wheels, and its rise for each metre
@@ -83,8 +85,8 @@ class VisualOdometry:
     def link(self, live: Appearance, expected: Motion) -> Link:
         """The camera's motion, joined with the `expected` one.
 
-        Where they differ, the camera wins if its view is clear, or if they keep differing: people
-        who walk along with the robot look like a standstill for a moment.
+        People who walk along with the robot hide its motion for a moment. So where the two differ,
+        the camera wins only if its view is clear, it was knocked round, or they keep differing.
         """
         if not self._views:
             return Link(expected, 0.0)
@@ -102,10 +104,12 @@ class VisualOdometry:
             return Link(replace(seen, variances=variances, bias=bias), match.support, match)
         motion = expected.fused(seen)
         persists, self._contradicted = self._contradicted, motion is None
-        least = self._likelihood.convincing if persists else self._likelihood.clear
+        turned_more = abs(seen.step.yaw) > abs(expected.step.yaw) + COURSE_SLACK
+        knocked = turned_more and seen.distance >= expected.distance / 2
+        least = self._likelihood.convincing if persists or knocked else self._likelihood.clear
         if motion is None and match.support < least:
             return Link(expected, match.support)
-        return Link(motion or seen, match.support, match)
+        return Link((motion or seen).against(expected), match.support, match)
 
     def advance(self, live: Appearance, link: Link, fix: Match | None) -> None:
         """Move on to the frame. Height and tilt carry over, unless a match tells them."""
@@ -177,11 +181,13 @@ class VisualOdometry:
         if fix and (not near or fix.support > self._likelihood.convincing):
             known = fix.reference.inverse_ranges
             return halved(warped_ranges(live.mask.grid, known, fix.alignment.camera)), True
-        if not near:
-            return np.full(live.mask.descriptor.shape, 1 / ASSUMED_RANGE, np.float32), False
-        offsets = [camera.motion_to(each.camera) for each in near]
-        levels, _ = learn_ranges(live, [each.live for each in near], offsets)
-        return inverse_range(levels), self._has_scale
+        if near:
+            offsets = [camera.motion_to(each.camera) for each in near]
+            ranges = inverse_range(learn_ranges(live, [each.live for each in near], offsets)[0])
+            # A frozen picture has no parallax, and at infinity would agree with any step.
+            if np.mean(ranges > 1 / FARTHEST) > LEAST_NEAR:
+                return ranges, self._has_scale
+        return np.full(live.mask.descriptor.shape, 1 / ASSUMED_RANGE, np.float32), False
 
 
 def searched(reference: ReferenceView, live: Appearance, around: Pose3D, reach: float) -> Match:

@@ -15,6 +15,7 @@ from appearance_loc.localization.localizer import DEFAULTS
 from appearance_loc.localization.match import same_place
 from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.refiner import Refiner
+from appearance_loc.localization.twins import with_twins
 from appearance_loc.map.map import MOST_KEYFRAMES, TRIAL, Map
 from appearance_loc.panorama.appearance import Appearance
 from appearance_loc.parallel import Progress, silently
@@ -77,7 +78,7 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     if not (matches := others.matches(live)):
         return None
     if not same_place(matches[0].pose, truth):
-        matches += others.twin_matches(matches[0])
+        matches = with_twins(others, matches, least=0.0)
     # Twins are the tracker's business. The errors wanted here are those of the right place.
     best = next((each for each in matches if same_place(each.pose, truth)), matches[0])
     best = matcher.refiner.polish(best)

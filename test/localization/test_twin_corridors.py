@@ -6,6 +6,7 @@ import pytest
 from small_world import errors, mapped, statuses
 
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
+from appearance_loc.geometry import LEVEL
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
@@ -84,3 +85,18 @@ def test_a_robot_that_drives_into_an_unmapped_twin_is_not_ok_there(prepare):
     assert partial.locate(frames[-1]).status.value == "ok"  # It is the copy of a mapped place.
     assert errors(frames, estimates)[statuses(estimates) == "ok"].max() < 0.25
     assert estimates[-1].reason is Reason.OFF_THE_MAP
+
+
+def test_a_lost_frame_tries_few_candidates_when_tracked(monkeypatch):
+    tried, search = [], localizer().matcher.refiner.search
+    monkeypatch.setattr(
+        localizer().matcher.refiner, "search", lambda *each: tried.append(1) or search(*each)
+    )
+    stranger = SimulatedDrive(other := Building(6), routes.repeat(other)[:1])
+    live = localizer().camera.look(next(stranger.frames()))
+    counts = []
+    for find in (localizer().search, lambda live: localizer().search.in_part(live, LEVEL, (), 0)):
+        tried.clear()
+        assert find(live)
+        counts.append(len(tried))
+    assert counts[1] <= counts[0] / 2

@@ -73,8 +73,10 @@ def align_lens(
 
 
 def warm_up() -> None:
-    """Compile the one kernel that matching does not call by itself."""
-    projection.sampled(np.zeros((2, 2), np.float32), np.zeros((2, 1), np.float32))
+    """Compile the kernels that matching does not call by themselves."""
+    strip, points = np.zeros((2, 2), np.float32), np.ones((4, 1), np.float32)
+    projection.sampled(strip, points[:2])
+    projection.seen_with_jacobian(strip, 0.0, points, np.zeros(6, np.float32))
 
 
 @dataclass(frozen=True, eq=False)

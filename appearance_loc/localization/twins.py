@@ -1,0 +1,60 @@
+"""Twins: the places that look like the one which a frame matched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from appearance_loc.geometry import Pose
+from appearance_loc.localization.candidates import Window
+from appearance_loc.localization.match import Match, distinct, same_place
+from appearance_loc.localization.matcher import Matcher
+from appearance_loc.localization.parallax import ReferenceView
+from appearance_loc.localization.refiner import FULL_REACH
+
+MOST_TWINS, TWIN_LIKENESS = 5, 0.7  # the latter of the place's own likeness
+TWIN_DISTANCE, FAR_APART = 0.75, 3.0  # metres, at least; and between those that are tried first
+
+
+def with_twins(matcher: Matcher, matches: Sequence[Match], least: float) -> list[Match]:
+    """The `matches`, best first, and the frame in each twin of the best one.
+
+    A twin is a place where that one's keyframe gets the `least` support. Since the keyframe's view
+    is clean, no twin is missed for people, parallax or the night.
+    """
+    best, found = matches[0], list(matches)
+    home = best.reference.camera.planar
+    for twin in _twins(matcher, best.reference, least):
+        start = best.camera.placed_at(twin.pose.compose(home.motion_to(best.pose)))
+        known = [each for each in found if same_place(start.planar, each.pose)]
+        there = known[0] if known else matcher.aligned(best.live, start, twin.reference.keyframe)
+        found = [each for each in found if each not in known]
+        found.append(replace(there, twin_support=twin.support))
+    first, *others = distinct(found)
+    mutual = first.twin_support
+    return [first, *(replace(best, twin_support=mutual) if e is best else e for e in others)]
+
+
+def _twins(matcher: Matcher, reference: ReferenceView, least: float) -> list[Match]:
+    """The keyframe's own view, matched in other places."""
+    home, alike = reference.camera, matcher.index.look_alikes(reference.view.descriptor())
+    places = [
+        each.pose
+        for each in alike
+        if each.likeness > TWIN_LIKENESS * alike[0].likeness
+        and not same_place(each.pose, home.planar, TWIN_DISTANCE)
+    ]
+    found: list[Match] = []
+    for place in _far_apart_first(places, home.planar)[:MOST_TWINS]:
+        found += matcher.matches(reference.view, Window(home.placed_at(place), FULL_REACH / 2, 0.0))
+    elsewhere = [each for each in distinct(found) if not same_place(each.pose, home.planar)]
+    return [each for each in elsewhere if each.support > least]
+
+
+def _far_apart_first(places: list[Pose], home: Pose) -> list[Pose]:
+    """A corridor looks like itself all along, which must not crowd out its copies."""
+    apart = [home]
+    for place in places:
+        if not any(same_place(place, other, FAR_APART) for other in apart):
+            apart.append(place)
+    return sorted(places, key=lambda each: each not in apart)
