@@ -89,7 +89,8 @@ class Matcher:
             for part in parts
             for candidate in self.index.candidates(part.descriptor(), None, CANDIDATES_PER_SECTOR)
         }
-        return self._tried(live, _distinct(proposals, most), None, attitude, found)
+        top = max((each.likeness for each in proposals), default=0.0)
+        return self._tried(live, _distinct(proposals, most), None, attitude, found, top)
 
     def _tried(
         self,
@@ -164,7 +165,7 @@ class Matcher:
 
     def _least_likeness(self, support: float) -> float:
         supports = FAR_FROM_PLAUSIBLE * self._plausible, self._plausible, self._clear
-        return float(np.interp(support, supports, RIVAL_LIKENESSES))
+        return float(np.interp(support, supports, RIVAL_LIKENESSES, left=0))
 
     def _use(self, index: Index) -> None:
         self.index, map = index, self._map

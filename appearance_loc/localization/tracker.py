@@ -185,11 +185,12 @@ class Tracker:
     def _search(self, live: Appearance, predicted: list[Track]) -> list[Match]:
         """Search the map. A match corrects the track that it fits better, or starts one."""
         tracks, attitude, settled = self._belief.tracks, self._visual.camera, self._belief.settled
-        if settled and not tracks[0].astray:
-            matches = self._localizer.search.challenge(live, attitude, tracks[0].match)
-        else:
-            followed = [each.match for each in tracks if each.match]
-            matches = self._localizer.search.in_part(live, attitude, followed, next(self._turns))
+        search, followed = self._localizer.search, [each.match for each in tracks if each.match]
+        alone = len(tracks) == 1 and tracks[0].vouched_for and not tracks[0].astray
+        if challenged := alone and (settled or bool(followed)):
+            matches = search.challenge(live, attitude, tracks[0].match)
+        if not challenged or (not settled and _beats_elsewhere(matches, tracks[0])):
+            matches = search.in_part(live, attitude, followed, next(self._turns))
         known = len(tracks)
         for match in matches:
             for number, track in enumerate(predicted):
@@ -220,6 +221,10 @@ class Tracker:
             seconds, metres = self._since_fix
             self._since_fix = seconds + motion.seconds, metres + motion.distance
         return self._since_fix
+
+
+def _beats_elsewhere(matches: list[Match], track: Track) -> bool:
+    return any(m.support > track.support and not same_place(m.pose, track.pose) for m in matches)
 
 
 def _accounts_for(track: Track, match: Match, settled: bool) -> bool:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from appearance_loc.arrays import Floats, Integers, Mask
-from appearance_loc.compiled import ZERO, add_products, add_scaled, dot, kernel, solved
+from appearance_loc.compiled import ZERO, kernel, solved
 
 KEPT_SHARES = (0.8, 0.6)  # of a subset, after each round of trimming
 GROWTH_ROUNDS = 2
@@ -37,8 +37,8 @@ class CellSums(NamedTuple):
     """The sufficient statistics of an image: sums over the pixels of each cell.
 
     Attributes:
-        grams: (k, k, cells) products of the axes with each other; only the lower half is filled.
-        projections: (k, cells) products of the axes with the image.
+        grams: (cells, k * k) products of the axes with each other.
+        projections: (cells, k) products of the axes with the image.
         energies: (cells,) the image's sum of squares, plus that expected of noise.
         known: (cells,) the cells with no missing pixel.
         prior: (k,) the coefficients that are expected.
@@ -62,120 +62,101 @@ class HypothesisTester:
     """
 
     def __init__(self, axes: Floats, cells: Integers, subsets: Mask, noise: float) -> None:
-        self._cells, self._subsets = np.ascontiguousarray(cells.T), subsets
+        self._cells, self._subsets = cells, subsets
         self._noise_energy = np.float32(noise * cells.shape[1])
-        self._axes = np.asarray(axes, np.float32).take(self._cells, axis=1)
-        self._grams = _grams(self._axes)
+        self._axes = np.asarray(axes, np.float32).T.take(cells, axis=0)  # (cells, size, k)
+        self._grams = (self._axes.swapaxes(1, 2).copy() @ self._axes).reshape(len(cells), -1)
 
     def best(self, image: Floats, known: Mask, prior: Floats) -> Hypothesis:
         """The hypothesis with the shortest description of the (pixels,) image's `known` part."""
         sums = self._cell_sums(image, known, prior)
-        solutions = [refine_hypothesis(subset, sums) for subset in self._subsets & sums.known]
-        return self._select_by_mdl(solutions, sums)
+        return self._select_by_mdl(refine_hypotheses(self._subsets & sums.known, sums), sums)
 
     def projection(self, image: Floats, known: Mask, prior: Floats) -> Hypothesis:
         """The least-squares answer over all known pixels, for comparison."""
         sums = self._cell_sums(image, known, prior)
-        return self._select_by_mdl([least_squares(sums.known, sums)], sums)
+        return self._select_by_mdl(least_squares(sums.known[None], sums), sums)
 
     def _cell_sums(self, image: Floats, known: Mask, prior: Floats) -> CellSums:
         values = np.asarray(image, np.float32).take(self._cells)
-        projections = np.einsum("kpc,pc->kc", self._axes, values)
-        energies = np.einsum("pc,pc->c", values, values) + self._noise_energy
-        whole = np.asarray(known.take(self._cells).all(axis=0))
+        projections = (values[:, None] @ self._axes)[:, 0]
+        energies = np.einsum("cp,cp->c", values, values) + self._noise_energy
+        whole = np.asarray(known.take(self._cells).all(axis=1))
         return CellSums(self._grams, projections, energies, whole, np.asarray(prior, float))
 
-    def _select_by_mdl(self, solutions: list[Floats], sums: CellSums) -> Hypothesis:
-        mismatches = np.array([cell_mismatches(each, sums) for each in solutions])
-        inliers = np.array([compatible(each, sums.known) for each in mismatches])
-        bits = bits_saved(mismatches, inliers, len(self._cells))
+    def _select_by_mdl(self, solutions: Floats, sums: CellSums) -> Hypothesis:
+        mismatches = cell_mismatches(solutions, sums)
+        bits = bits_saved(mismatches, compatible(mismatches, sums.known), self._cells.shape[1])
         winner = bits.argmax()
-        return Hypothesis(solutions[winner].astype(np.float32), float(bits[winner]))
+        return Hypothesis(solutions[winner], float(bits[winner]))
 
 
-@kernel
-def refine_hypothesis(subset: Mask, sums: CellSums) -> Floats:
-    """(k,) the coefficients after trimming a subset, and growing it to all compatible cells."""
-    kept = subset
+def refine_hypotheses(subsets: Mask, sums: CellSums) -> Floats:
+    """(h, k) coefficients: each of (h, cells) `subsets` is trimmed, and grown to all that fits."""
+    kept = subsets
     for share in KEPT_SHARES:
-        kept = trimmed(subset, cell_mismatches(least_squares(kept, sums), sums), share)
+        kept = trimmed(subsets, cell_mismatches(least_squares(kept, sums), sums), share)
     for _ in range(GROWTH_ROUNDS):
         kept = compatible(cell_mismatches(least_squares(kept, sums), sums), sums.known)
     return least_squares(kept, sums)
 
 
-@kernel
 def least_squares(kept: Mask, sums: CellSums) -> Floats:
-    """(k,): eq. 3 of the 2002 paper, on the kept cells."""
-    grams, projections, _, _, prior = sums
+    """(h, k): eq. 3 of the 2002 paper, on the (h, cells) kept cells."""
     weights = kept.astype(np.float32)
-    normal, right = np.empty((len(prior), len(prior))), np.empty(len(prior))
-    for axis in range(len(prior)):
-        for other in range(axis + 1):
-            normal[axis, other] = dot(weights, grams[axis, other])
-        normal[axis, axis] += RIDGE
-        right[axis] = dot(weights, projections[axis]) + RIDGE * prior[axis]
-    return solved(normal, right)
+    return _with_ridge(weights @ sums.grams, weights @ sums.projections, sums.prior)
 
 
 @kernel
+def _with_ridge(normals: Floats, rights: Floats, prior: Floats) -> Floats:
+    """Solve (h, k * k) normal equations, which it changes."""
+    count, size = rights.shape
+    solutions, right = np.empty((count, size), np.float32), np.empty(size)
+    for number in range(count):
+        normal = normals[number].reshape(size, size)
+        for axis in range(size):
+            normal[axis, axis] += RIDGE
+            right[axis] = rights[number, axis] + RIDGE * prior[axis]
+        for axis, value in enumerate(solved(normal, right)):
+            solutions[number, axis] = value
+    return solutions
+
+
 def cell_mismatches(coefficients: Floats, sums: CellSums) -> Floats:
-    """(cells,) normalized squared residual: |x - y|² / (|x|² + |y|²) for image and reconstruction.
+    """(h, cells) normalized squared residual of image and reconstruction: |x - y|² / (|x|² + |y|²).
 
     Plain residuals would favour cells without texture.
     """
-    grams, projections, energies, _, _ = sums
-    shared, unrelated = np.zeros(len(energies), np.float32), energies.copy()
-    for axis in range(len(coefficients)):
-        add_scaled(shared, projections[axis], coefficients[axis])
-        for other in range(axis + 1):
-            product = coefficients[axis] * coefficients[other]
-            add_scaled(unrelated, grams[axis, other], product if other == axis else 2 * product)
-    for cell in range(len(energies)):
-        shared[cell] = 1 - 2 * shared[cell] / unrelated[cell]
-    return shared
+    products = (coefficients[:, :, None] * coefficients[:, None]).reshape(len(coefficients), -1)
+    return 1 - 2 * (coefficients @ sums.projections.T) / (products @ sums.grams.T + sums.energies)
 
 
 @kernel
-def trimmed(subset: Mask, mismatches: Floats, share: float) -> Mask:
-    """The best-fitting `share` of a subset."""
-    kept, size = subset.copy(), 0
-    for cell in range(len(subset)):
-        size += subset[cell]
-    for cell in range(len(subset)):
-        if subset[cell]:
-            better = ZERO
-            for other in range(len(subset)):
-                better += np.float32(subset[other] & (mismatches[other] < mismatches[cell]))
-            kept[cell] = better <= share * size
+def trimmed(subsets: Mask, mismatches: Floats, share: float) -> Mask:
+    """(h, cells): the best-fitting `share` of each subset."""
+    kept = subsets.copy()
+    for number in range(len(kept)):
+        subset, own, size = subsets[number], mismatches[number], 0
+        for cell in range(len(subset)):
+            size += subset[cell]
+        for cell in range(len(subset)):
+            if subset[cell]:
+                better = ZERO
+                for other in range(len(subset)):
+                    better += np.float32(subset[other] & (own[other] < own[cell]))
+                kept[number, cell] = better <= share * size
     return kept
 
 
-@kernel
 def compatible(mismatches: Floats, known: Mask) -> Mask:
-    """The known cells that a hypothesis explains."""
-    kept = known.copy()
-    for cell in range(len(kept)):
-        kept[cell] &= mismatches[cell] < COMPATIBLE_MISMATCH
-    return kept
+    """(h, cells): the known cells that each hypothesis explains."""
+    return known & (mismatches < COMPATIBLE_MISMATCH)
 
 
 def bits_saved(mismatches: Floats, inliers: Mask, cell_size: int) -> Floats:
-    """(hypotheses,) minimum description length: an inlier costs only its residual.
+    """(h,) minimum description length: an inlier costs only its residual.
 
     Every hypothesis pays the same for its coefficients and its mask, so those are left out.
     """
     correlation = np.minimum(1 - mismatches, 0.999) * inliers
     return -0.5 * cell_size * np.log2(1 - correlation**2).sum(axis=1)
-
-
-@kernel
-def _grams(axes: Floats) -> Floats:
-    """The lower half of (k, k, cells), from (k, size, cells)."""
-    count, size, cells = axes.shape
-    grams = np.zeros((count, count, cells), np.float32)
-    for axis in range(count):
-        for other in range(axis + 1):
-            for pixel in range(size):
-                add_products(grams[axis, other], axes[axis, pixel], axes[other, pixel])
-    return grams
