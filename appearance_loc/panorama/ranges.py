@@ -25,7 +25,7 @@ PROBE = 0.4  # levels to each side, for the slope
 TYPICAL_RESIDUAL = 0.1  # squared contrast; worse neighbourhoods count for less
 DAMPING = 0.1
 RUN_UP = 16  # columns that a path around the horizon travels before it counts
-BYTE, CONTRAST_STEPS = np.float32(127), np.float32(32)  # local contrast stays within about 4
+MOST_STEPS, CONTRAST_STEPS = np.float32(2**15 - 1), np.float32(2**11)  # of a packed pixel
 
 
 def inverse_range(level: Floats) -> Floats:
@@ -197,22 +197,22 @@ def _add_neighbourhoods(costs: Floats, unlike: Floats) -> None:
 
 @kernel
 def _packed(contrast: Floats) -> Integers:
-    """(rows, columns + 1) int32: the four pixels around each place, a byte each.
+    """(rows, columns + 1) int64: the four pixels around each place, in 16 bits each.
 
     A sweep samples one strip many times, and so needs one load where it would need four. The first
     column lies before the strip's, and the last row is blank.
     """
     rows, columns = contrast.shape
-    steps, words = np.empty((rows, columns + 2), np.int32), np.zeros((rows, columns + 1), np.int32)
+    steps, words = np.empty((rows, columns + 2), np.int64), np.zeros((rows, columns + 1), np.int64)
     for row in range(rows):
         for i in range(columns):
             step = np.rint(contrast[row, i] * CONTRAST_STEPS)
-            steps[row, i + 1] = np.int32(min(max(step, -BYTE), BYTE)) & 0xFF
+            steps[row, i + 1] = np.int32(min(max(step, -MOST_STEPS), MOST_STEPS)) & 0xFFFF
         steps[row, 0], steps[row, -1] = steps[row, -2], steps[row, 1]
     for row in range(rows - 1):
         upper, lower = steps[row], steps[row + 1]
         for i in range(columns + 1):
-            words[row, i] = upper[i] | upper[i + 1] << 8 | lower[i] << 16 | lower[i + 1] << 24
+            words[row, i] = upper[i] | upper[i + 1] << 16 | lower[i] << 32 | lower[i + 1] << 48
     return words
 
 
@@ -228,20 +228,20 @@ def _seen(packed: Integers, top: float, points: Floats, motion: Floats) -> Float
             (row >= 0) & (row < np.float32(rows)) & (column >= 0) & (column < np.float32(width))
         )
         at[i] = np.int32(row * np.float32(width) + column if inside else np.float32(len(flat) - 1))
-    words, values = np.empty(len(at), np.int32), np.empty(len(at), np.float32)
+    words, values = np.empty(len(at), np.int64), np.empty(len(at), np.float32)
     for i in range(len(at)):
         words[i] = flat[at[i]]
     for i in range(len(at)):
         right, lower, word = across[i] - np.floor(across[i]), down[i] - np.floor(down[i]), words[i]
-        above = _byte(word, 0) + right * (_byte(word, 1) - _byte(word, 0))
-        below = _byte(word, 2) + right * (_byte(word, 3) - _byte(word, 2))
+        above = _pixel(word, 0) + right * (_pixel(word, 1) - _pixel(word, 0))
+        below = _pixel(word, 2) + right * (_pixel(word, 3) - _pixel(word, 2))
         values[i] = (above + lower * (below - above)) / CONTRAST_STEPS if word else ZERO
     return values
 
 
 @kernel
-def _byte(word: int, number: int) -> np.float32:
-    return np.float32(np.int8(word >> 8 * number))
+def _pixel(word: int, number: int) -> np.float32:
+    return np.float32(np.int16(word >> 16 * number))
 
 
 def _aggregated(costs: Floats, slope: float) -> Floats:
