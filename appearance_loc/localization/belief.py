@@ -35,6 +35,7 @@ MOST_CREDIT = 9.0  # an unmapped place may be an exact copy, however long it goe
 OUTSHONE = -5.5  # the most that it costs to match worse than another place does
 AS_GOOD, FAR_WORSE = 0.9, 0.65  # shares of the best support, between which that cost sets in
 WORST_TWIN = 0.4  # likewise; the right one of two twins may have had people in its keyframes
+TWIN_LASTS = 2.0  # metres, over which a place that was seen to be a twin ceases to count as one
 CHANCE_OVERHEAD = 0.03
 NO_MATCH = -1.0  # for a track on the map
 HALVING_OFFSET = 1.5  # metres from its keyframe, at which the right place's support has halved
@@ -106,7 +107,9 @@ class Belief:
         """
         matches = [*found, *(track.match for track in self.tracks if track.match)]
         best = max(matches, key=lambda match: match.support, default=None)
-        tracks = [self._with_standing(self._sponsored(each), best, found) for each in self.tracks]
+        tracks = [
+            self._with_standing(self._sponsored(each), best, found, metres) for each in self.tracks
+        ]
         penalties = [self._penalty(each, best) for each in tracks]
         tracks = [self._with_doubt(t, p) for t, p in zip(tracks, penalties, strict=True)]
         credits = [self._credit(each, best) for each in tracks]
@@ -123,7 +126,7 @@ class Belief:
         (top, leader), *others = _distinct(weighed)
         log_odds = top - float(np.logaddexp.reduce([self._nowhere, *(each for each, _ in others)]))
         if log_odds > CONFIRMED and leader.match:
-            leader = replace(leader, log_weight=0.0, credit=0.0, vouched_for=True)
+            leader = replace(leader, log_weight=0.0, credit=0.0, twin_share=0.0, vouched_for=True)
             self.tracks, self._nowhere = [leader], NO_JUMP
         else:
             alive = [
@@ -153,12 +156,17 @@ class Belief:
                 weights.append(sponsor.log_weight + prior + track.credit - outside)
         return replace(track, log_weight=max(weights))
 
-    def _with_standing(self, track: Track, best: Match | None, found: list[Match]) -> Track:
+    def _with_standing(
+        self, track: Track, best: Match | None, found: list[Match], metres: float
+    ) -> Track:
         """A twin stands at least as the two keyframes show, which no crowd or night can dim."""
-        twins = [each.twin_support for each in found if same_place(each.pose, track.pose)]
-        standing = track.support / max(best.support if best else 0.0, 1e-9)
-        standing = max(standing, max(twins, default=0.0) / self._likelihood.typical)
-        return replace(track, standings=(*track.standings[1 - RECENT :], standing))
+        leads = best and same_place(best.pose, track.pose)
+        near = [each for each in found if leads or same_place(each.pose, track.pose, NEAR_MISS)]
+        shares = [each.twin_support / self._likelihood.typical for each in near]
+        twin_share = max([track.twin_share * math.exp(-metres / TWIN_LASTS), *shares])
+        standing = max(track.support / max(best.support if best else 0.0, 1e-9), twin_share)
+        standings = *track.standings[1 - RECENT :], standing
+        return replace(track, standings=standings, twin_share=twin_share)
 
     def _credit(self, track: Track, best: Match | None) -> float:
         """For matching better than an unmapped look-alike would.

@@ -42,6 +42,7 @@ class CrossCheck:
         self.rig = Rig()
         self._drift = settings.odometry_drift
         self._wheels, self._camera, self._delays = Wheels(settings), Trail(), DelayFilter()
+        self._placed = Trail()  # of the camera in the map, which jumps as the filter corrects it
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
         self._faults: list[Reason] = []  # the latest one last
         self._in_step, self._gap, self._bends = True, 0.0, 0.0
@@ -58,8 +59,15 @@ class CrossCheck:
         self._reckoned = self._reckoned.compose(step) if self._reckoned and step else None
         return motion
 
-    def update(self, camera: Pose3D, noise: float, from_map: bool) -> None:
-        """`camera` is in a frame that never jumps, and good to `noise` metres."""
+    def update(
+        self, camera: Pose3D, noise: float, from_map: bool, placed: Pose | None = None
+    ) -> None:
+        """`camera` is in a frame that never jumps, and good to `noise` metres.
+
+        The filter has `placed` it there in the map.
+        """
+        if placed:
+            self._placed.add(self._wheels.time, placed)
         wheels = self._wheels.trail
         self._camera.add(self._wheels.time, camera.planar, camera.lean)
         if not len(wheels) or len(self._camera) < 2:
@@ -108,20 +116,21 @@ class CrossCheck:
         pose, covariance = self.rig.base(track, mount)
         if not (delay := self.rig.delay):
             return pose, covariance
-        step, other = (self._catching_up(each, mount) for each in (delay, delay - DELAY_ERROR))
+        step = self._catching_up(delay, mount, self._camera)
+        other = self._catching_up(delay - DELAY_ERROR, mount, self._placed)
         if step is None:
             return pose, covariance + abs(delay) * np.eye(3)
         gaps = np.abs(difference(step, other or Pose())) + self._drift / 4 * np.abs(step)
         sigmas = np.array([*[math.hypot(*gaps[:2])] * 2, gaps[2]])
         return pose.compose(step), covariance + np.diag(sigmas**2)
 
-    def _catching_up(self, delay: float, mount: Pose) -> Pose | None:
+    def _catching_up(self, delay: float, mount: Pose, camera: Trail) -> Pose | None:
         """The base's motion from the moment of the image to that of its stamp."""
         time = self._wheels.time
         if delay > 0:
             step = self._wheels.trail.motion(time - delay, time)
         else:  # The wheels have not got there yet, but the camera has passed that place.
-            step, mount = self._camera.motion(time, time + delay), self.rig.turned(mount)
+            step, mount = camera.motion(time, time + delay), self.rig.turned(mount)
         return mount.compose(step).compose(mount.inverse()) if step else None
 
     def checked(self, estimate: Estimate) -> Estimate:

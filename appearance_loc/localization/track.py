@@ -88,6 +88,7 @@ class Track:
         match: Where this frame agreed with it, if it did.
         supports: Those of its latest matches.
         standings: Its support over the best place's, in each of the latest frames.
+        twin_share: What its keyframes have lately got at a twin's, over the typical support.
         seconds_unseen: Since its last match.
         drift: Metres, standard, that the biases of its motions have added up to, and that no
             match has taken out.
@@ -105,6 +106,7 @@ class Track:
     match: Match | None = None
     supports: tuple[Support, ...] = ()
     standings: tuple[float, ...] = ()
+    twin_share: float = 0.0
     seconds_unseen: float = math.inf
     drift: float = 0.0
     last_seen: Pose | None = None

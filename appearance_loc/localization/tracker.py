@@ -210,9 +210,9 @@ class Tracker:
             self._visual.restart()
             self._check.interrupt()
         self._visual.advance(live, link, fix)
-        self._check.update(
-            self._visual.camera, link.noise, from_map=link.match is None and fix is not None
-        )
+        from_map = link.match is None and fix is not None
+        placed = posterior.leader.pose if posterior else None
+        self._check.update(self._visual.camera, link.noise, from_map, placed)
 
     def _count_since_fix(self, estimate: Estimate, motion: Motion) -> tuple[float, float] | None:
         if estimate.status is Status.OK:

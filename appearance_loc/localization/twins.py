@@ -30,9 +30,7 @@ def with_twins(matcher: Matcher, matches: Sequence[Match], least: float) -> list
         there = known[0] if known else matcher.aligned(best.live, start, twin.reference.keyframe)
         found = [each for each in found if each not in known]
         found.append(replace(there, twin_support=twin.support))
-    first, *others = distinct(found)
-    mutual = first.twin_support
-    return [first, *(replace(best, twin_support=mutual) if e is best else e for e in others)]
+    return distinct(found)
 
 
 def _twins(matcher: Matcher, reference: ReferenceView, least: float) -> list[Match]:

@@ -10,7 +10,7 @@ from appearance_loc.calibration.detect import detect_camera
 from appearance_loc.calibration.thumbnails import thumbnail
 from appearance_loc.camera.camera import Camera
 from appearance_loc.localization.likelihood import Likelihood
-from appearance_loc.localization.matcher import CANDIDATES, Matcher
+from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.other_camera.guesses import Unknowns
 from appearance_loc.localization.other_camera.lens_alignment import align_lens
 from appearance_loc.localization.other_camera.trial import Picture, Trial
@@ -19,7 +19,6 @@ from appearance_loc.map.map import Map
 from appearance_loc.settings.camera import CameraSettings
 
 RANKED_ON, SHORTLIST = 3, 3  # pictures that rank the guesses, and guesses that are then aligned
-OWN_CANDIDATES = 3  # through an exact lens, the right place is among the first
 PREVIEW_DENSITY = 4  # picture pixels for each strip pixel
 REFINEMENTS, LEAST_GAIN = 3, 1.05  # another follows for as long as support grows by this factor
 
@@ -64,15 +63,13 @@ class CameraSearch:
 
     def mirror_image(self, trial: Trial) -> Trial:
         camera = trial.view.camera
-        return self._trial_of(replace(camera, mirrored=not camera.mirrored), trial.candidates)
+        return self._trial_of(replace(camera, mirrored=not camera.mirrored))
 
     def trial(self, view: CameraView) -> Trial:
-        """Of the map's own camera."""
-        return Trial(view, self._matcher, OWN_CANDIDATES)
+        return Trial(view, self._matcher)
 
-    def _trial_of(self, camera: Camera, candidates: int = CANDIDATES) -> Trial:
-        view = CameraView(camera, self._grid, self.settings.mask_file)
-        return Trial(view, self._matcher, candidates)
+    def _trial_of(self, camera: Camera) -> Trial:
+        return self.trial(CameraView(camera, self._grid, self.settings.mask_file))
 
     def _likeness(self, camera: Camera, small: Sequence[Bytes]) -> float:
         preview, index = Preview(camera, self._grid), self._matcher.index

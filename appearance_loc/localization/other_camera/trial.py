@@ -33,10 +33,10 @@ class Picture:
 
 
 class Trial:
-    """Matches pictures through `view`, each once, among so many `candidates`."""
+    """Matches pictures through `view`. Each is matched once, and remembered while it is kept."""
 
-    def __init__(self, view: CameraView, matcher: Matcher, candidates: int) -> None:
-        self.view, self._matcher, self.candidates = view, matcher, candidates
+    def __init__(self, view: CameraView, matcher: Matcher) -> None:
+        self.view, self._matcher = view, matcher
         self._matches: WeakKeyDictionary[Picture, Match | None] = WeakKeyDictionary()
 
     def match(self, picture: Picture) -> Match | None:
@@ -44,7 +44,7 @@ class Trial:
         if picture not in self._matches:
             matches = []
             with suppress(InputError):  # Another camera's picture matches nothing.
-                matches = self._matcher.matches(self.view.look(picture.image), most=self.candidates)
+                matches = self._matcher.matches(self.view.look(picture.image))
             self._matches[picture] = matches[0] if matches else None
         return self._matches[picture]
 
