@@ -15,7 +15,7 @@ from appearance_loc.geometry import Pose
 from appearance_loc.localization.belief import Belief, Posterior
 from appearance_loc.localization.cross_check import CrossCheck
 from appearance_loc.localization.error_model import NEAR_MISS, radius
-from appearance_loc.localization.estimate import Estimate, Status
+from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.track import Motion, Track
@@ -77,6 +77,8 @@ class Tracker:
         found = self._search(live, predicted) if self._needs_search() else []
         posterior = self._belief.update(link.motion.distance, found)
         self._check_motion(live, link, posterior)
+        if posterior and not expected.measured:
+            posterior = self._without_wheels(posterior)
 
         to_base = partial(self._check.base, mount=mount)
         steady = link.support > self._likelihood.convincing
@@ -213,6 +215,13 @@ class Tracker:
         from_map = link.match is None and fix is not None
         placed = posterior.leader.pose if posterior else None
         self._check.update(self._visual.camera, link.noise, from_map, placed)
+
+    def _without_wheels(self, posterior: Posterior) -> Posterior:
+        """Nothing checks a weak match then, and people can lead the camera's own motion astray."""
+        leader = posterior.leader
+        if leader.doubt or leader.support > self._likelihood.plausible:
+            return posterior
+        return replace(posterior, leader=replace(leader, doubt=Reason.IMPRECISE))
 
     def _count_since_fix(self, estimate: Estimate, motion: Motion) -> tuple[float, float] | None:
         if estimate.status is Status.OK:

@@ -62,7 +62,9 @@ class Contest:
         support = trial.mean_support(self.pictures)
         if self.leader and support <= self.leader.mean_support(self.pictures):
             return
-        if self._own and SAME_LENS * support <= self._own.mean_support(self.pictures):
+        # A lens that is fitted to a few weak matches gains a little by luck.
+        luck = self._search.likelihood.chance / len(self.pictures) ** 0.5
+        if self._own and SAME_LENS * support <= self._own.mean_support(self.pictures) + luck:
             return
         self.leader, self._mirrored, self.fitted = trial, self._search.mirror_image(trial), 0
         self._decide()
