@@ -67,14 +67,18 @@ def worst(check, maps):
     require_data()
     (large_jpeg,) = second_drive(1920, frames=1)
     for building, runs in HARD_DRIVES.items():
-        ours = tracking(maps.ours(building))
         for run in runs:
+            ours = tracking(maps.ours(building))
             frames = [replace(each, pose=None) for each in frames_of(f"{building}/{run}")]
+            first = side_by_side(frames, ours, laps=1)
             times, decodings = side_by_side(frames, ours, lambda: lambda _: decode(large_jpeg)).T
             slow, decoding = np.percentile(times, 99), decodings.mean()
             print(f"{building}/{run}: mean {times.mean():.1f} ms, at most {times.max():.1f} ms")
             name = f"{building}/{run}, 99th percentile over imdecode, {slow:.1f} and {decoding:.1f}"
             check(f"{name} ms", slow / decoding, most=3)
+            report(
+                "just switched on, while it checks the camera", np.percentile(first, 99) / decoding
+            )
 
 
 def single(check, maps):

@@ -20,6 +20,7 @@ SEARCHES, RIM = 2, 0.7  # one that ends beyond this share of its reach is run ag
 FAR = 0.6  # metres from a keyframe, beyond which its neighbours are aligned with too
 BASELINE, MOST_APART = 0.5, 12  # of those neighbours: metres, and keyframes
 AROUND = Pose(0.35, 0), Pose(-0.35, 0), Pose(0, 0.35), Pose(0, -0.35)
+NEAREST = 4  # keyframes that the best match is tried with
 CACHED_VIEWS = 32
 
 KeyframeAt = Callable[[Pose3D], int]  # the keyframe to align with at a pose
@@ -68,13 +69,16 @@ class Refiner:
         other = self.aligned(match.live, match.reference.keyframe, found)
         return other if other.support > match.support else match
 
-    def converged(self, match: Match) -> Match:
-        """The better of a match that alignment left on its way, and where that leads."""
-        if match.alignment.settled:
-            return match
-        keyframe = self._map.keyframe_for(match.pose)
-        other = self.aligned(match.live, keyframe, match.camera, match.position)
-        return other if other.support > match.support else match
+    def best_keyframe(self, match: Match) -> Match:
+        """The best of a match and the same pose with the keyframes around it."""
+        best = match
+        for keyframe in self._map.keyframes_beside(match.pose)[:NEAREST].tolist():
+            if keyframe != match.reference.keyframe or not match.alignment.settled:
+                reference = self._reference(keyframe)
+                alignment = reference.align_finely(match.live, best.camera)
+                other = Match(match.live, reference, alignment, match.position)
+                best = other if other.support > best.support else best
+        return best
 
     def unshifted(self, match: Match) -> Match:
         """The best of a match and those just around it.
