@@ -129,6 +129,9 @@ class LiveCamera:
         panorama = CameraView(Camera(Band((grid.columns, grid.columns // 2))), grid)
         for view in filter(None, (self._own, panorama)):
             view.look(ArrayImage(np.zeros(view.camera.size[::-1], np.uint8)))
+        if self._usual:
+            blank = ArrayImage(np.zeros(self._usual.size[::-1], np.uint8))
+            self._usual.contest.warm_up(Picture.of(blank))
         lens_alignment.warm_up()
 
     @property

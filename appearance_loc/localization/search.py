@@ -82,7 +82,8 @@ class Search:
         if not matches:
             return []
         if matches[0].support < self._likelihood.clear:
-            best = self._refiner.best_keyframe(self._refiner.unshifted(matches[0]))
+            best = self._refiner.unshifted(matches[0])
+            best = best if best in known else self._refiner.best_keyframe(best)
             matches = distinct([best, *matches[1:]])
         return self._new(with_twins(self._matcher, matches, self._likelihood.look_alike), known)
 

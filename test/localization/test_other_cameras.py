@@ -155,7 +155,7 @@ def test_the_map_s_camera_is_not_matched_again_once_it_is_recognized(monkeypatch
     monkeypatch.setattr(
         own.matcher,
         "matches",
-        lambda live, real=own.matcher.matches: searched.append(1) or real(live),
+        lambda live, most, real=own.matcher.matches: searched.append(1) or real(live, most=most),
     )
     for frame in repeat_frames()[:20]:
         own.camera.look(frame)

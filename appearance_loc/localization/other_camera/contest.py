@@ -52,6 +52,11 @@ class Contest:
         """Whether more pictures would add nothing."""
         return self.known and self.lead > SETTLED and (self.is_own or self.fitted == PLACES)
 
+    def warm_up(self, picture: Picture) -> None:
+        """Plan the unwrapping of such pictures."""
+        for trial in filter(None, (self.leader, self._mirrored)):
+            trial.view.look(picture.image)
+
     def add(self, pictures: Sequence[Picture]) -> None:
         latest = [each for each in self.pictures if each not in self.places][-LATEST:]
         self.pictures = [*self.places, *latest, *pictures]

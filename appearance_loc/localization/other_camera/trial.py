@@ -17,8 +17,9 @@ from appearance_loc.localization.belief import MOST_CREDIT
 from appearance_loc.localization.error_model import NEAR_MISS
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match
-from appearance_loc.localization.matcher import Matcher
+from appearance_loc.localization.matcher import CANDIDATES, Matcher
 from appearance_loc.localization.other_camera.view import CameraView
+from appearance_loc.localization.search import LIKELIEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,12 @@ class Trial:
         self.view, self._matcher = view, matcher
         self._matches: WeakKeyDictionary[Picture, Match | None] = WeakKeyDictionary()
 
-    def match(self, picture: Picture) -> Match | None:
-        """The best in the whole map."""
+    def match(self, picture: Picture, candidates: int = CANDIDATES) -> Match | None:
+        """The best in the whole map, among so many `candidates` when it is first asked for."""
         if picture not in self._matches:
             matches = []
             with suppress(InputError):  # Another camera's picture matches nothing.
-                matches = self._matcher.matches(self.view.look(picture.image))
+                matches = self._matcher.matches(self.view.look(picture.image), most=candidates)
             self._matches[picture] = matches[0] if matches else None
         return self._matches[picture]
 
@@ -66,7 +67,9 @@ def evidence(
     """
     seen: list[tuple[float, Picture, Pose]] = []
     for picture in pictures:
-        matches = trial.match(picture), rival.match(picture) if rival else None
+        # Only a clear match can contend with a clear one, and that would be among the likeliest.
+        candidates = LIKELIEST if trial.support(picture) > likelihood.clear else CANDIDATES
+        matches = trial.match(picture), rival.match(picture, candidates) if rival else None
         own, theirs = (likelihood.as_if_mapped(each) if each else 0.0 for each in matches)
         if (match := matches[theirs > own]) and max(own, theirs) > likelihood.look_alike:
             nats = likelihood.log_ratio(own) - likelihood.log_ratio(theirs)

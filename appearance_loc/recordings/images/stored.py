@@ -6,7 +6,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 
 from appearance_loc.camera.unwrap import same_shape
 from appearance_loc.errors import InputError, UnreadableImageError
@@ -32,9 +32,10 @@ class StoredImages:
     ) -> None:
         self._count, self._fetch, self._name = count, fetch, name
         self._named: set[int] = set()
+        self._latest = lru_cache(1)(self._checked)  # Its size and its pixels are asked for in turn.
 
     def __getitem__(self, number: int) -> Image:
-        return StoredImage(partial(self._checked, number))
+        return StoredImage(partial(self._latest, number))
 
     @cached_property
     def _usual_size(self) -> tuple[int, int] | None:
