@@ -116,8 +116,8 @@ class Belief:
         most = max((t.credit + c for t, c in zip(tracks, credits, strict=True)), default=0.0)
         share, weighed = min(metres / INDEPENDENT, 1.0), []
         for track, penalty, credit in zip(tracks, penalties, credits, strict=True):
-            if best and self._as_a_twin(track, best) > WORST_TWIN:
-                credit = most - track.credit  # Only the penalty parts twins.
+            if best and (self._as_a_twin(track, best) > WORST_TWIN or _just_missed(track, best)):
+                credit = most - track.credit  # Only the penalty parts them.
             log_weight = track.log_weight + share * (credit + penalty)
             inherited = replace(track, log_weight=log_weight, credit=track.credit + share * credit)
             weighed.append((track.log_weight + credit + penalty, inherited))
@@ -231,6 +231,12 @@ class Belief:
         if not (match and other and self._share_the_scene(match, other)):
             return False
         return FAR_WORSE * match.overhead > other.overhead + CHANCE_OVERHEAD
+
+
+def _just_missed(track: Track, best: Match) -> bool:
+    """Whether a confirmed track lost its match a moment ago, beside `best`, as among slid racks."""
+    lately = track.vouched_for and track.match is None and any(track.standings)
+    return lately and not track.astray and same_place(track.pose, best.pose, NEAR_MISS)
 
 
 def _distinct(weighed: list[tuple[float, Track]]) -> list[tuple[float, Track]]:

@@ -186,6 +186,13 @@ class CrossCheck:
         proof = max(self._suspicion, min(self._askew - LENGTH, RELAPSE))
         if fault is Reason.TURNED and not (self._straight and self._proven >= proof):
             return False
+        # A knock against a bend looks like a skid, until the course shows it.
+        if (
+            fault is Reason.SLIPPING
+            and stretch.driven >= PROOF[Reason.TURNED]
+            and not self._straight
+        ):
+            return False
         # The turns of a late camera agree by chance for a moment.
         lasts = self._proven > LENGTH or stretch.at_rest or self._delays.confirms(self.rig.delay)
         return lasts or fault is Reason.FROZEN
@@ -207,7 +214,10 @@ class CrossCheck:
             gain = min(step / TURN_SETTLES, 1.0)
             turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.mount_turn - self.rig.turn))
             self.rig = replace(self.rig, turn=turn if abs(turn) > COURSE_SLACK / 2 else 0.0)
-        if stretch.driven > LENGTH:
+        if (
+            stretch.driven > LENGTH
+            and abs(wrap_angle(stretch.mount_turn - self.rig.turn)) < COURSE_SLACK
+        ):
             self._turn_window = 0.0
 
     def _measure_mast(self, stretch: Stretch) -> None:

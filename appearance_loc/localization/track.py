@@ -86,6 +86,7 @@ class Track:
             until it is the best match again, and a plausible one.
         followed: Metres since it began.
         match: Where this frame agreed with it, if it did.
+        spurious: The probability that this match tells nothing.
         supports: Those of its latest matches.
         standings: Its support over the best place's, in each of the latest frames.
         twin_share: What its keyframes have lately got at a twin's, over the typical support.
@@ -104,6 +105,7 @@ class Track:
     doubt: Reason | None = None
     followed: float = 0.0
     match: Match | None = None
+    spurious: float = 0.0
     supports: tuple[Support, ...] = ()
     standings: tuple[float, ...] = ()
     twin_share: float = 0.0
@@ -185,9 +187,8 @@ class Track:
         covariance += spurious * (prior - covariance + (1 - spurious) * np.outer(shift, shift))
         x, y, yaw = (self.pose + (1 - spurious) * shift).tolist()
         kept = min(position_variance(covariance) / position_variance(prior), 1.0)
-        corrected = replace(
-            self, pose=Pose(x, y, wrap_angle(yaw)), covariance=covariance, drift=kept * self.drift
-        )
+        pose, drift = Pose(x, y, wrap_angle(yaw)), kept * self.drift
+        corrected = replace(self, pose=pose, covariance=covariance, drift=drift, spurious=spurious)
         return corrected._seen_in(match)
 
     def _seen_in(self, match: Match) -> Track:

@@ -131,6 +131,8 @@ class Tracker:
         """The leader's step, if both of its ends matched better than a look-alike would."""
         if not after or min(before[0].support, after[0].support) < self._likelihood.look_alike:
             return None
+        if after[0].spurious > 0.5:  # It has followed its prediction, which proves no motion.
+            return None
         step = before[0].pose.motion_to(after[0].pose)
         noise = radius(after[0].covariance)
         return Link(replace(motion, step=step, measured=True), after[0].support, None, noise)

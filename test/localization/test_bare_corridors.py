@@ -112,3 +112,19 @@ def test_a_turn_outlasts_a_freeze():
     reasons = reasons_along([AHEAD] * 40 + [ASKEW] * 40 + [Pose()] * 3 + [AHEAD] * 15)
     assert Reason.FROZEN in reasons[80:]
     assert reasons[-1] is not None
+
+
+def test_a_knock_against_a_bend_is_never_taken_for_a_passing_skid():
+    check, base, wrong = CrossCheck(LocalizationSettings()), Pose(), []
+    turns = [0] * 40 + [3, 5, 6, 7, 9, 11, 14, 15, 15, 13, 9, 5, 2, 1] + [0] * 30
+    for number, degrees in enumerate(turns):
+        turn = math.radians(degrees)
+        base = base.compose(Pose(0.15, 0.075 * turn, turn))
+        camera = base.compose(Pose(yaw=math.radians(-12) * (number >= 42)))
+        check.expect(0.25 * number, base, Pose())
+        check.update(Pose3D(*camera), 0.01, from_map=False)
+        estimate = check.checked(Estimate(camera, 1e-4 * np.eye(3), Status.OK, 1.0))
+        wrong.append(estimate.status is Status.OK and not check.rig.turn)
+    assert not any(wrong[42:])
+    assert estimate.status is Status.OK
+    assert math.degrees(check.rig.turn) == pytest.approx(-12, abs=1)

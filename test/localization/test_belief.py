@@ -139,3 +139,15 @@ def test_a_link_that_barely_beats_chance_rules_out_no_jump():
         odds.append(moved_on(filter, 0.05).log_odds)
     assert odds[1] == pytest.approx(odds[0], abs=0.1)
     assert odds[2] > odds[0] + 2
+
+
+@pytest.mark.parametrize(("gap", "sure"), [(0.6, False), (6.0, True)])
+def test_one_missed_frame_does_not_hand_the_pose_to_racks_that_slid(gap, sure):
+    filter = belief()
+    started(filter, seen(HERE, 0.7))
+    filter.allow_jump(0.0, 0.25)
+    filter.tracks = [
+        each.predicted(Motion(Pose(), np.zeros(3), 0.0, 0.25)) for each in filter.tracks
+    ]
+    posterior = started(filter, seen(Pose(gap), 0.6))
+    assert (posterior.log_odds > SURE and posterior.leader.match is not None) == sure
