@@ -121,7 +121,7 @@ def in_building(seed):
 
 
 @click.command(help=__doc__)
-@click.option("--first", default=10000, help="The first building's seed.")
+@click.option("--first", default=11000, help="The first building's seed.")
 @click.option("--buildings", default=16, help="Each gives about 6,500 frames.")
 def main(first, buildings):
     results = defaultdict(Counter)

@@ -27,6 +27,7 @@ WEAKEST_HYPOTHESIS = 0.5  # of the best one's bits
 # The better a match, the more alike a candidate must be to stand a chance against it: the shares
 # of the best likeness beside a match that is far from plausible, plausible, and clear.
 RIVAL_LIKENESSES, FAR_FROM_PLAUSIBLE = (0.6, 0.85, 1.0), 0.6
+CLOSE_BY = 1.2  # metres
 CACHED_REGIONS = 24
 
 Proposals = dict[Candidate, Appearance]  # each with the part of the frame that proposed it
@@ -105,7 +106,11 @@ class Matcher:
         matches = list(found)
 
         def may_win(candidate: Candidate) -> bool:
-            return candidate.likeness > top * self._least_likeness(_best(matches))
+            best = max(matches, key=lambda match: match.support, default=None)
+            if best is None or candidate.likeness > top * self._least_likeness(best.support):
+                return True
+            # Where furniture has slid, the right place lies close by and may look far less alike.
+            return best.support <= self._clear and candidate.pose.distance_to(best.pose) < CLOSE_BY
 
         for hypothesis, candidate in self._hypothesize_and_test(live, filter(may_win, proposals)):
             if not may_win(candidate):
@@ -183,10 +188,6 @@ def _search_area(
     if window.reach < FULL_REACH:
         return window.camera._replace(yaw=interpolated.yaw), window.reach
     return window.camera.placed_at(interpolated), FULL_REACH
-
-
-def _best(matches: Iterable[Match]) -> float:
-    return max((each.support for each in matches), default=0.0)
 
 
 def _distinct(proposals: Proposals, most: int) -> Proposals:

@@ -85,7 +85,7 @@ class Search:
             best = self._refiner.unshifted(matches[0])
             best = best if best in known else self._refiner.best_keyframe(best)
             matches = distinct([best, *matches[1:]])
-        return self._new(with_twins(self._matcher, matches, self._likelihood.look_alike), known)
+        return self._new(with_twins(self._matcher, matches), known)
 
     def _new(self, matches: list[Match], known: Sequence[Match]) -> list[Match]:
         numbered = ((number, each) for number, each in enumerate(matches) if each not in known)

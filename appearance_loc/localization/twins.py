@@ -16,15 +16,15 @@ MOST_TWINS, TWIN_LIKENESS = 5, 0.7  # the latter of the place's own likeness
 TWIN_DISTANCE, FAR_APART = 0.75, 3.0  # metres, at least; and between those that are tried first
 
 
-def with_twins(matcher: Matcher, matches: Sequence[Match], least: float) -> list[Match]:
+def with_twins(matcher: Matcher, matches: Sequence[Match]) -> list[Match]:
     """The `matches`, best first, and the frame in each twin of the best one.
 
-    A twin is a place where that one's keyframe gets the `least` support. Since the keyframe's view
-    is clean, no twin is missed for people, parallax or the night.
+    They are found, and their `twin_support` measured, with that one's keyframe. Its view is clean,
+    so no twin is missed for people, parallax or the night.
     """
     best, found = matches[0], list(matches)
     home = best.reference.camera.planar
-    for twin in _twins(matcher, best.reference, least):
+    for twin in _twins(matcher, best.reference):
         start = best.camera.placed_at(twin.pose.compose(home.motion_to(best.pose)))
         known = [each for each in found if same_place(start.planar, each.pose)]
         there = known[0] if known else matcher.aligned(best.live, start, twin.reference.keyframe)
@@ -33,7 +33,7 @@ def with_twins(matcher: Matcher, matches: Sequence[Match], least: float) -> list
     return distinct(found)
 
 
-def _twins(matcher: Matcher, reference: ReferenceView, least: float) -> list[Match]:
+def _twins(matcher: Matcher, reference: ReferenceView) -> list[Match]:
     """The keyframe's own view, matched in other places."""
     home, alike = reference.camera, matcher.index.look_alikes(reference.view.descriptor())
     places = [
@@ -45,8 +45,7 @@ def _twins(matcher: Matcher, reference: ReferenceView, least: float) -> list[Mat
     found: list[Match] = []
     for place in _far_apart_first(places, home.planar)[:MOST_TWINS]:
         found += matcher.matches(reference.view, Window(home.placed_at(place), FULL_REACH / 2, 0.0))
-    elsewhere = [each for each in distinct(found) if not same_place(each.pose, home.planar)]
-    return [each for each in elsewhere if each.support > least]
+    return [each for each in distinct(found) if not same_place(each.pose, home.planar)]
 
 
 def _far_apart_first(places: list[Pose], home: Pose) -> list[Pose]:

@@ -78,7 +78,7 @@ def _trial(map: Map, matcher: Matcher, number: int) -> tuple[Any, ...] | None:
     if not (matches := others.matches(live)):
         return None
     if not same_place(matches[0].pose, truth):
-        matches = with_twins(others, matches, least=0.0)
+        matches = with_twins(others, matches)
     # Twins are the tracker's business. The errors wanted here are those of the right place.
     best = next((each for each in matches if same_place(each.pose, truth)), matches[0])
     best = matcher.refiner.polish(best)

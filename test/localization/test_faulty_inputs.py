@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from small_world import building, errors, mapped, repeat_frames, small_localizer, statuses, tracked
 
-from appearance_loc.evaluation.simulation import SimulatedDrive, routes
+from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
 from appearance_loc.frames import ArrayImage
 from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from benchmarks import faults, scenarios
-from benchmarks.trust import counts
+from benchmarks.trust import counts, rendered
 
 pytestmark = pytest.mark.slow
 
@@ -156,3 +156,12 @@ def test_a_straight_map_cannot_tell_left_from_right_until_the_wheels_do(mirrored
     assert Reason.MIRRORED in reasons(singly)
     assert counts(frames, singly)["wrong"] == counts(frames, estimates)["wrong"] == 0
     assert (estimates[-1].status.value == "ok") != mirrored
+
+
+def test_a_robot_that_is_switched_on_among_slid_furniture_does_not_follow_it():
+    site = Building(10004)
+    tour = rendered(site, routes.tour(site), people=3)
+    frames = rendered(replace(site, slid=(0.7197, 0.0)), routes.repeat(site)[:30], seed=6)
+    estimates = tracked(frames, Tracker(Localizer(mapped(tour))))
+    assert counts(frames, estimates)["wrong"] == 0
+    assert errors(frames, estimates)[-1] < 0.1
