@@ -159,8 +159,8 @@ class CrossCheck:
 
     def _judge(self, stretch: Stretch) -> None:
         fault, self._gap = stretch.fault(self.rig.turn), stretch.gap
-        step, skew = abs(stretch.seen[-2]), wrap_angle(stretch.mount_turn - self.rig.turn)
-        self._straight = stretch.driven >= PROOF[Reason.TURNED] and abs(skew) < COURSE_SLACK
+        step = abs(stretch.seen[-2])
+        self._straight = stretch.driven >= PROOF[Reason.TURNED] and self._on_course(stretch)
         self._proven = 0.0 if fault else self._proven + step
         self._askew += step * (fault is Reason.TURNED)
         if fault and self._wheels.stamps_stuck:
@@ -179,6 +179,9 @@ class CrossCheck:
         elif self._is_gone(self._fault, stretch):
             self._suspicion += RELAPSE if self._faults.pop() is Reason.TURNED else 0.0
 
+    def _on_course(self, stretch: Stretch) -> bool:
+        return abs(wrap_angle(stretch.mount_turn - self.rig.turn)) < COURSE_SLACK
+
     def _is_gone(self, fault: Reason, stretch: Stretch) -> bool:
         if stretch.driven < PROOF[fault]:
             return False
@@ -187,11 +190,8 @@ class CrossCheck:
         if fault is Reason.TURNED and not (self._straight and self._proven >= proof):
             return False
         # A knock against a bend looks like a skid, until the course shows it.
-        if (
-            fault is Reason.SLIPPING
-            and stretch.driven >= PROOF[Reason.TURNED]
-            and not self._straight
-        ):
+        askew = stretch.driven >= PROOF[Reason.TURNED] and not self._straight
+        if fault is Reason.SLIPPING and askew:
             return False
         # The turns of a late camera agree by chance for a moment.
         lasts = self._proven > LENGTH or stretch.at_rest or self._delays.confirms(self.rig.delay)
@@ -214,10 +214,7 @@ class CrossCheck:
             gain = min(step / TURN_SETTLES, 1.0)
             turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.mount_turn - self.rig.turn))
             self.rig = replace(self.rig, turn=turn if abs(turn) > COURSE_SLACK / 2 else 0.0)
-        if (
-            stretch.driven > LENGTH
-            and abs(wrap_angle(stretch.mount_turn - self.rig.turn)) < COURSE_SLACK
-        ):
+        if stretch.driven > LENGTH and self._on_course(stretch):
             self._turn_window = 0.0
 
     def _measure_mast(self, stretch: Stretch) -> None:

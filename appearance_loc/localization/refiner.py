@@ -91,9 +91,8 @@ class Refiner:
             reference = self._reference(self._map.keyframe_for(start.planar))
             rough = reference.align_coarsely(match.live, start)
             if rough.planar.distance_to(match.pose) > STEP:
-                other = Match(
-                    match.live, reference, reference.align_finely(match.live, rough), match.position
-                )
+                alignment = reference.align_finely(match.live, rough)
+                other = Match(match.live, reference, alignment, match.position)
                 if other.support > best.support and other.pose.distance_to(match.pose) > STEP / 2:
                     best = other
         return best
