@@ -88,15 +88,14 @@ class ErrorModel:
         ranges = (RANGE_ERROR * match.offset**2) ** 2
         return inflated + np.diag(self.floor + np.array([ranges, ranges, 0]))
 
-    def refines(self, match: Match) -> bool:
-        """Whether parallax says more than interpolation."""
-        variance = position_variance(self.covariance(match))
-        return self.parallax_helps and variance < self._interpolation(match)
+    def refines(self, match: Match, covariance: Floats) -> bool:
+        """Whether parallax, with that covariance, says more than interpolation."""
+        return self.parallax_helps and position_variance(covariance) < self._interpolation(match)
 
     def measurement(self, match: Match, parallax: bool) -> tuple[Pose, Floats]:
         """The camera's pose and its (3, 3) covariance."""
         pose, covariance = match.pose, self.covariance(match)
-        if not (parallax and self.refines(match)):
+        if not (parallax and self.refines(match, covariance)):
             variance = self._interpolation(match) if parallax else self.interpolation
             pose, covariance = match.interpolated, np.diag([variance, variance, covariance[2, 2]])
         return pose, self.at_least_shared(covariance, match)

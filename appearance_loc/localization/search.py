@@ -66,7 +66,7 @@ class Search:
         found = []
         if window.tight and self._parallax:
             match = self._matcher.in_best_drive(self._refiner.touch_up(live, window.camera))
-            if self._errors.refines(match):
+            if self._errors.refines(match, self._errors.covariance(match)):
                 found.append(match)
                 if match.support > enough:
                     yield self._finished(found.pop())

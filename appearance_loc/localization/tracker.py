@@ -110,7 +110,8 @@ class Tracker:
         """
         before = self._belief.tracks
         seen = [each for each in before[:1] if each.support >= self._likelihood.look_alike]
-        tracks = [self._follow(each.predicted(expected), live) for each in seen]
+        predicted = [each.predicted(expected) for each in seen]
+        tracks = [self._follow(each, live) for each in predicted]
         link = self._link_by_map(before, tracks, expected)
         if link is None or link.support < self._enough(before[0]):
             own, tried = self._visual.link(live, expected), tracks[0].match if tracks else None
@@ -119,7 +120,7 @@ class Tracker:
             link = self._link_by_map(before, tracks, own.motion) or own
             link = link._replace(support=max([own.support, *(each.support for each in tracks)]))
         else:
-            predicted = [each.predicted(expected) for each in before]
+            predicted += [each.predicted(expected) for each in before[1:]]
         self._belief.tracks = tracks + [self._follow(each, live) for each in predicted[1:]]
         return link, predicted
 
@@ -175,23 +176,22 @@ class Tracker:
 
     def _needs_search(self) -> bool:
         """Unless one confirmed track matches convincingly."""
-        tracks = self._belief.tracks
-        if (
-            len(tracks) != 1
-            or tracks[0].astray
-            or not (tracks[0].vouched_for and tracks[0].supports)
-        ):
+        sole = self._sole_track()
+        if sole is None or not sole.supports or sole.support <= self._enough(sole):
             return True
-        if tracks[0].support > self._enough(tracks[0]):
-            return self._belief.broken and not self._belief.settled
-        return True
+        return self._belief.broken and not self._belief.settled
+
+    def _sole_track(self) -> Track | None:
+        """The only one, if it is vouched for and not astray."""
+        tracks = self._belief.tracks
+        alone = len(tracks) == 1 and tracks[0].vouched_for and not tracks[0].astray
+        return tracks[0] if alone else None
 
     def _search(self, live: Appearance, predicted: list[Track]) -> list[Match]:
         """Search the map. A match corrects the track that it fits better, or starts one."""
         tracks, attitude, settled = self._belief.tracks, self._visual.camera, self._belief.settled
         search, followed = self._localizer.search, [each.match for each in tracks if each.match]
-        alone = len(tracks) == 1 and tracks[0].vouched_for and not tracks[0].astray
-        if challenged := alone and (settled or bool(followed)):
+        if challenged := self._sole_track() and (settled or bool(followed)):
             matches = search.challenge(live, attitude, tracks[0].match)
         if not challenged or (not settled and _beats_elsewhere(matches, tracks[0])):
             matches = search.in_part(live, attitude, followed, next(self._turns))
