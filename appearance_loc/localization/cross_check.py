@@ -15,9 +15,10 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
 from appearance_loc.localization.delay_filter import DelayFilter
+from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.rig import UNKNOWN_MAST, Rig
-from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, Stretch
+from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, LENGTH_SLACK, Stretch
 from appearance_loc.localization.track import Motion, Track
 from appearance_loc.localization.trail import Trail
 from appearance_loc.localization.verdict import DOUBT, spread
@@ -51,12 +52,16 @@ class CrossCheck:
         self._proven, self._suspicion = 0.0, 0.0  # metres
         self._askew = 0.0  # metres over which the present fault has shown a turn
         self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
+        self._step_error = 0.0  # metres, standard, of the wheels' latest step
+        self._unfixed = 0.0  # the same, summed over the steps since then that ended without a fix
+        self._jumped = False  # Since that pose, the camera has jumped along its path.
 
     def expect(self, stamp: float | None, odometry: Pose | None, mount: Pose) -> Motion:
         """The camera's motion since the last frame, going by the wheels."""
         motion = self._wheels.advance(stamp, odometry, mount, self.rig)
         step = self._wheels.base_step
         self._reckoned = self._reckoned.compose(step) if self._reckoned and step else None
+        self._step_error = math.sqrt(motion.variances[0])
         return motion
 
     def update(
@@ -136,9 +141,11 @@ class CrossCheck:
     def checked(self, estimate: Estimate) -> Estimate:
         """While the camera and the wheels disagree, nothing is ok and the likelier one leads."""
         fault = self._fault or (None if self._in_step else Reason.LATE)
+        if estimate.status is not Status.OK:
+            self._unfixed += self._step_error
+        elif fault is None:
+            return self._unless_jumped(estimate)
         if fault is None or estimate.reason is Reason.DARK:
-            if estimate.status is Status.OK:
-                self._reckoned = estimate.pose
             return estimate
         pose, doubt = estimate.pose, np.diag([self._gap, self._gap, 0]) ** 2 / 2
         timely = self._delays.confirms(self.rig.delay)
@@ -156,6 +163,25 @@ class CrossCheck:
         covariance = estimate.covariance + doubt + spread(pose, [estimate.pose])
         status = Status.LOST if estimate.status is Status.LOST else Status.UNCERTAIN
         return replace(estimate, pose=pose, covariance=covariance, status=status, reason=fault)
+
+    def _unless_jumped(self, estimate: Estimate) -> Estimate:
+        """A step of the camera's clock moves it along the path, and so does a slip of the wheels.
+
+        Only a bend or a change of speed tells which it was.
+        """
+        pose, reckoned, delay = estimate.pose, self._reckoned, self.rig.delay
+        slack = LENGTH_SLACK + radius(estimate.covariance) + 2 * (self._unfixed + self._step_error)
+        if reckoned and not self._jumped and reckoned.distance_to(pose) > slack:
+            self._jumped = self._delays.suspect(reckoned.motion_to(pose), self._wheels.trail, delay)
+            if self._jumped:
+                self._camera.clear()
+        if reckoned and self._delays.rivals(delay):
+            covariance = estimate.covariance + spread(pose, [reckoned])
+            return replace(
+                estimate, covariance=covariance, status=Status.UNCERTAIN, reason=Reason.LATE
+            )
+        self._reckoned, self._unfixed, self._jumped = pose, 0.0, False
+        return estimate
 
     def _judge(self, stretch: Stretch) -> None:
         fault, self._gap = stretch.fault(self.rig.turn), stretch.gap

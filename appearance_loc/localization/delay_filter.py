@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.rig import Rig
 from appearance_loc.localization.trail import Trail, chords
 
@@ -16,8 +17,11 @@ SPAN = 0.7  # seconds of motion that each delay is judged by
 WAY_ERROR, TURN_ERROR, RELATIVE_ERROR = 0.04, math.radians(1.5), 0.1  # standard, over SPAN
 # In nats: a delay is less likely than none, it may change, and no one glitch decides.
 PRIOR_COST, MOST_COST, PLAUSIBLE = 3.0, 6.0, 3.0
+RULED_OUT = (PRIOR_COST + MOST_COST) / 2
 WIDEST = 0.35  # seconds that the plausible delays may span, for the best one to be taken
 GOOD_FIT, FIT_MEMORY = 0.5, 6.0  # nats for each SPAN; seconds
+# A jump along the path: the tangent of its angle to the course, and the error of the delay it gives.
+ALONG, JUMP_ERROR = 0.5, 0.25
 
 
 class DelayFilter:
@@ -28,13 +32,34 @@ class DelayFilter:
     def __init__(self, delay: float = 0.0) -> None:
         self.explains = False
         self._costs = np.where(delay == DELAYS, 0, PRIOR_COST)
+        self._suspects = np.zeros(len(DELAYS), bool)
         # Running means of: the cost, the skew times the turn, and the turn squared.
         self._recent = np.zeros((3, len(DELAYS)))
 
     def confirms(self, delay: float) -> bool:
         """Whether bends or changes of speed have spoken against all others."""
-        left = DELAYS[self._costs < (PRIOR_COST + MOST_COST) / 2]
+        left = DELAYS[self._costs < RULED_OUT]
         return bool(np.all(np.abs(left - delay) < WIDEST))
+
+    def suspect(self, jump: Pose, wheels: Trail, delay: float) -> bool:
+        """Whether a step of the clock explains the camera's `jump` against the wheels.
+
+        The delays that would are then as likely as the present one.
+        """
+        now = wheels.times[-1]
+        course, _ = chords(*wheels.at(now - SPAN), *wheels.at(now))
+        way, _ = chords(0j, 0.0, complex(jump.x, jump.y), jump.yaw)
+        change = -SPAN * way * course.conj() / (abs(course) ** 2 + 1e-9)
+        if abs(change.imag) > ALONG * abs(change.real) or abs(change.real) < WIDEST:
+            return False
+        self._suspects = np.abs(DELAYS - delay - change.real) < JUMP_ERROR * abs(change.real)
+        self._costs[self._suspects], self._recent[:, self._suspects] = 0.0, 0.0
+        return bool(self._suspects.any())
+
+    def rivals(self, delay: float) -> bool:
+        """Whether a suspected delay has been neither taken nor ruled out."""
+        self._suspects &= (self._costs < RULED_OUT) & (np.abs(DELAYS - delay) > WIDEST)
+        return bool(self._suspects.any())
 
     def update(self, camera: Trail, wheels: Trail, rig: Rig, noise: float) -> float | None:
         """The delay to use, or None while the rig's is ruled out and no other one is settled."""

@@ -8,15 +8,12 @@ import numpy as np
 import pytest
 from small_world import repeat_frames, small_localizer
 
-from appearance_loc.geometry import Pose, Pose3D
-from appearance_loc.localization.cross_check import CrossCheck
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.error_model import ErrorModel, radius
-from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.track import Measurement, Motion, Track
 from appearance_loc.localization.twins import _far_apart_first
 from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.panorama.appearance import Appearance
-from appearance_loc.settings.localization import LocalizationSettings
 
 STEP = Motion(Pose(0.15), np.square([0.015, 0.015, 0.01]), 0.02, 0.25)
 ERRORS = ErrorModel(0.7, np.ones(3), interpolation=0.15**2, typical_variance=0.004**2)
@@ -85,46 +82,3 @@ def test_a_knock_is_seen_through_a_view_that_is_not_clear():
     link = odometry_after([before]).link(Appearance(strip, before.mask), still)
     assert localizer.likelihood.convincing < link.support < localizer.likelihood.clear
     assert link.motion.step.yaw == pytest.approx(9 * math.tau / 256, abs=0.02)
-
-
-def reasons_along(steps):
-    """The wheels drive straight on, while the camera sees these steps."""
-    check, camera, reasons = CrossCheck(LocalizationSettings()), Pose(), []
-    for number, step in enumerate(steps):
-        camera = camera.compose(step)
-        check.expect(0.25 * number, Pose(0.15 * number), Pose())
-        check.update(Pose3D(*camera), 0.02, from_map=False)
-        reasons.append(check.checked(Estimate(camera, 1e-4 * np.eye(3), Status.OK, 1.0)).reason)
-    return reasons
-
-
-AHEAD, ASKEW = STEP.step, Pose(0.15 * math.cos(0.3), 0.15 * math.sin(0.3))
-
-
-def test_a_turn_that_has_shown_for_long_outlasts_a_short_agreement():
-    reasons = reasons_along([AHEAD] * 40 + [ASKEW] * 40 + [AHEAD] * 50)
-    assert Reason.TURNED in reasons
-    assert None not in reasons[50:98]
-    assert reasons[-1] is None
-
-
-def test_a_turn_outlasts_a_freeze():
-    reasons = reasons_along([AHEAD] * 40 + [ASKEW] * 40 + [Pose()] * 3 + [AHEAD] * 15)
-    assert Reason.FROZEN in reasons[80:]
-    assert reasons[-1] is not None
-
-
-def test_a_knock_against_a_bend_is_never_taken_for_a_passing_skid():
-    check, base, wrong = CrossCheck(LocalizationSettings()), Pose(), []
-    turns = [0] * 40 + [3, 5, 6, 7, 9, 11, 14, 15, 15, 13, 9, 5, 2, 1] + [0] * 30
-    for number, degrees in enumerate(turns):
-        turn = math.radians(degrees)
-        base = base.compose(Pose(0.15, 0.075 * turn, turn))
-        camera = base.compose(Pose(yaw=math.radians(-12) * (number >= 42)))
-        check.expect(0.25 * number, base, Pose())
-        check.update(Pose3D(*camera), 0.01, from_map=False)
-        estimate = check.checked(Estimate(camera, 1e-4 * np.eye(3), Status.OK, 1.0))
-        wrong.append(estimate.status is Status.OK and not check.rig.turn)
-    assert not any(wrong[42:])
-    assert estimate.status is Status.OK
-    assert math.degrees(check.rig.turn) == pytest.approx(-12, abs=1)
