@@ -12,6 +12,10 @@
        description="The .yaml map for the costmaps. Default: map_server's yaml_filename, or else one derived from the .alm map."/>
   <arg name="autostart" default="true" description="The manager brings both nodes up."/>
 
+  <!-- Without Nav2, fail here. Once the localizer has been started, it would outlive the launch. -->
+  <let name="map_server_prefix" value="$(find-pkg-prefix nav2_map_server)"/>
+  <let name="manager_prefix" value="$(find-pkg-prefix nav2_lifecycle_manager)"/>
+
   <group>
     <include file="$(find-pkg-share appearance_loc)/launch/localization.launch.xml">
       <arg name="name" value="amcl"/>

@@ -65,6 +65,13 @@ def test_arguments_are_declared_and_included_files_exist(name):
         assert (Path(sys.prefix) / "share/appearance_loc" / file).is_file()
 
 
+def test_nav2_s_packages_are_looked_up_before_anything_starts():
+    root = launch_file("nav2")
+    needed = {each.get("pkg") for each in root.iter("node")} - {"appearance_loc"}
+    before = list(root)[: list(root).index(root.find("group"))]
+    assert {f"$(find-pkg-prefix {each})" for each in needed} <= {e.get("value") for e in before}
+
+
 @pytest.mark.parametrize("name", LAUNCHED)
 def test_executables_and_parameters_exist(both, name):
     (node,) = launch_file(name).iter("node")
