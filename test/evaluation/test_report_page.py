@@ -159,6 +159,16 @@ def test_a_drive_s_page_shows_each_kind_of_trouble_without_true_poses(tmp_path):
     assert [picture.std() > 5 for picture in page.pictures()] == [True] * 5 + [False]
 
 
+@pytest.mark.parametrize("troubled", [False, True])
+def test_a_drive_s_captions_explain_what_is_drawn(tmp_path, troubled):
+    log, (frame, estimate) = DriveLog("drive", True), hidden_frame()
+    log.add(frame, estimate if troubled else replace(estimate, status=Status.OK, reason=None))
+    write_drive_report(tmp_path / "drive.html", small_map(), "map", log)
+    text = Page(tmp_path / "drive.html").text
+    assert ("Letters mark" in text) == troubled
+    assert "The dashed line is 0.5 m" in text
+
+
 def test_a_drive_that_fits_nowhere_gets_a_page(tmp_path):
     log, dark = DriveLog("drive", False), Frame(ArrayImage(0 * repeat_frames()[0].image.colour()))
     log.add(dark, small_localizer().locate(dark))

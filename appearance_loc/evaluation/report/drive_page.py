@@ -14,6 +14,7 @@ from appearance_loc.evaluation.report.spots import counted, place
 from appearance_loc.evaluation.report.verdict import judge_drive
 from appearance_loc.evaluation.stretches import Example, Stretch
 from appearance_loc.evaluation.tally import advice_for, listed
+from appearance_loc.localization.error_model import TRUSTED_RADIUS
 from appearance_loc.localization.estimate import tinted
 from appearance_loc.map.map import Map, describe_reach
 from appearance_loc.mapping.occupancy_file import FREE, OccupancyMap
@@ -53,6 +54,7 @@ def troubles(log: DriveLog) -> Iterator[Html]:
     stretches = log.stretches.lettered
     yield tag("h2", "When and why frames were not ok" if stretches else "Timeline")
     caption = "Each frame's status and reason, and how far off the localizer thought it might be."
+    caption += f" The dashed line is {TRUSTED_RADIUS} m."
     if log.timeline.width > 1:
         caption += f" A bar covers {log.timeline.width:,} frames, and shows if any of them had it."
     yield plot(charts.timeline(log), caption)
@@ -72,11 +74,13 @@ def _body(health: Health, map_name: str, log: DriveLog) -> Iterator[Html]:
     yield tag("h2", "The drive")
     facts = [("Map", map_name), ("Its reach", describe_reach(health.map))]
     yield table([*drive_facts(log), ("Frames", listed(log.tally.statuses)), *facts])
-    yield plot(
-        floor_plan.estimated_path(health, log),
-        "The estimated path. Where it is not ok it is a guess, and frames that fit nowhere are "
-        "left out. Letters mark where the stretches below begin.",
-    )
+    caption = "The estimated path."
+    if log.stretches.lettered:
+        caption += (
+            " Where it is not ok it is a guess, and frames that fit nowhere are left out."
+            " Letters mark where the stretches below begin."
+        )
+    yield plot(floor_plan.estimated_path(health, log), caption)
     yield from occupancy_note(health)
     yield from troubles(log)
 
