@@ -161,7 +161,6 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
     Path("demo").mkdir()
     write_bag(Path("demo/mapping_drive"), tour_frames()[:40])
     write_bag(Path("demo/second_drive"), repeat_frames()[2:10])
-    cv2.imwrite("panorama.png", tour_frames()[10].image.colour())
     (example,) = re.findall(r"```python(.*?)```", (TESTS / "../docs/python.md").read_text(), re.S)
     exec(example, {})
     lines = capsys.readouterr().out.splitlines()
