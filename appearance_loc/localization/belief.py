@@ -12,6 +12,7 @@ import numpy as np
 
 from appearance_loc.localization.error_model import NEAR_MISS, is_precise
 from appearance_loc.localization.estimate import Reason
+from appearance_loc.localization.furniture import DECISIVE, lead
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.support import Support
@@ -36,7 +37,6 @@ OUTSHONE = -5.5  # the most that it costs to match worse than another place does
 AS_GOOD, FAR_WORSE = 0.9, 0.65  # shares of the best support, between which that cost sets in
 WORST_TWIN = 0.4  # likewise; the right one of two twins may have had people in its keyframes
 TWIN_LASTS = 2.0  # metres, over which a place that was seen to be a twin ceases to count as one
-CHANCE_OVERHEAD = 0.03
 NO_MATCH = -1.0  # for a track on the map
 HALVING_OFFSET = 1.5  # metres from its keyframe, at which the right place's support has halved
 INDEPENDENT = 5.0  # metres between frames whose evidence is independent
@@ -142,8 +142,10 @@ class Belief:
             return replace(track, doubt=Reason.SCENE_CHANGED)
         if not is_precise(track.covariance):
             return replace(track, doubt=Reason.IMPRECISE)
-        proven = track.standings[-1] > AS_GOOD and track.support > self._likelihood.plausible
-        return replace(track, doubt=None) if track.doubt and proven else track
+        # A search that is spread over the frames may miss the better place in one of them.
+        recent = track.standings if track.doubt is Reason.SCENE_CHANGED else track.standings[-1:]
+        proven = min(recent) > AS_GOOD and track.support > self._likelihood.plausible
+        return replace(track, doubt=None, slide=None) if track.doubt and proven else track
 
     def _sponsored(self, track: Track) -> Track:
         """Within the ellipse of a track that is astray, a place is as likely as after a start."""
@@ -227,10 +229,10 @@ class Belief:
         return same_place(match.pose, other.pose, NEAR_MISS)
 
     def _fits_the_building(self, match: Match | None, other: Match | None) -> bool:
-        """Whether `match` fits the ceiling, whereas `other` has followed the furniture."""
+        """Whether `other` has followed the furniture, and `match` has not."""
         if not (match and other and self._share_the_scene(match, other)):
             return False
-        return FAR_WORSE * match.overhead > other.overhead + CHANCE_OVERHEAD
+        return lead(match.camera, other) > DECISIVE
 
 
 def _just_missed(track: Track, best: Match) -> bool:

@@ -20,8 +20,8 @@ PRIOR_COST, MOST_COST, PLAUSIBLE = 3.0, 6.0, 3.0
 RULED_OUT = (PRIOR_COST + MOST_COST) / 2
 WIDEST = 0.35  # seconds that the plausible delays may span, for the best one to be taken
 GOOD_FIT, FIT_MEMORY = 0.5, 6.0  # nats for each SPAN; seconds
-# A jump along the path: the tangent of its angle to the course, and the error of the delay it gives.
-ALONG, JUMP_ERROR = 0.5, 0.25
+ALONG = 0.5  # the tangent of the widest angle between the course and a jump along it
+JUMP_ERROR = 0.25  # relative, of the delay that such a jump stands for
 
 
 class DelayFilter:
@@ -48,7 +48,7 @@ class DelayFilter:
         """
         now = wheels.times[-1]
         course, _ = chords(*wheels.at(now - SPAN), *wheels.at(now))
-        way, _ = chords(0j, 0.0, complex(jump.x, jump.y), jump.yaw)
+        way = complex(jump.x, jump.y) * np.exp(-0.5j * jump.yaw)  # a chord too
         change = -SPAN * way * course.conj() / (abs(course) ** 2 + 1e-9)
         if abs(change.imag) > ALONG * abs(change.real) or abs(change.real) < WIDEST:
             return False

@@ -70,10 +70,6 @@ class Match:
         return self.sectors.score
 
     @cached_property
-    def overhead(self) -> float:
-        return self.reference.landmarks.overhead(self.alignment.agreement)
-
-    @cached_property
     def change_of_light(self) -> float:
         """Between the reference and the frame, in log brightness."""
         mapped = Appearance(self.reference.view.grey, self.live.mask).shading()

@@ -58,7 +58,7 @@ class ReferenceView:
 
     def align_finely(self, live: Appearance, start: Pose3D) -> Alignment:
         start = self.camera.motion_to(start)
-        return align(self._sparse, live.fine, start, FINE_ROUNDS, FREE, self.range_error)
+        return align(self.cells, live.fine, start, FINE_ROUNDS, FREE, self.range_error)
 
     def touch_up(self, live: Appearance, start: Pose3D) -> Alignment:
         """Like `align`, but without the coarse level if the fine one settles by itself."""
@@ -80,8 +80,8 @@ class ReferenceView:
 
     @cached_property
     def landmarks(self) -> Landmarks:
-        """One for each cell that `align` gives the agreement of."""
-        return Landmarks.of(self._sparse, self.view.fine)
+        """One for each of the `cells`."""
+        return Landmarks.of(self.cells, self.view.fine)
 
     @cached_property
     def _edges(self) -> EdgePoints:
@@ -93,7 +93,8 @@ class ReferenceView:
         return self._points(self.view.coarse, self.view.mask.coarse)
 
     @cached_property
-    def _sparse(self) -> DepthPoints:
+    def cells(self) -> DepthPoints:
+        """Those that `align` gives the agreement of."""
         return self._points(self.view.fine, self.view.mask.coarse)
 
     @cached_property

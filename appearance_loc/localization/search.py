@@ -10,7 +10,7 @@ from appearance_loc.localization.error_model import ErrorModel
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.match import Match, distinct
 from appearance_loc.localization.matcher import SECTORS, Matcher
-from appearance_loc.localization.twins import with_twins
+from appearance_loc.localization.twins import with_slide, with_twins
 from appearance_loc.panorama.appearance import Appearance
 
 LIKELIEST = 2  # candidates that a tracked frame tries
@@ -85,7 +85,10 @@ class Search:
             best = self._refiner.unshifted(matches[0])
             best = best if best in known else self._refiner.best_keyframe(best)
             matches = distinct([best, *matches[1:]])
-        return self._new(with_twins(self._matcher, matches), known)
+        found = with_twins(self._matcher, matches)
+        if found[0].support > self._likelihood.plausible:
+            found = with_slide(self._matcher, found, self._likelihood.typical)
+        return self._new(found, known)
 
     def _new(self, matches: list[Match], known: Sequence[Match]) -> list[Match]:
         numbered = ((number, each) for number, each in enumerate(matches) if each not in known)

@@ -23,6 +23,7 @@ UNRELATED, AGREEING = 0.42, 0.82  # correlations between which a cell counts in 
 # Floors and ceilings repeat all over a building. What stands around eye level tells places apart.
 EYE_LEVEL, EYE_LEVEL_WEIGHT = np.tan(np.radians([-20, 30])), 2.0
 DISTANT = 7.0  # metres; up to there, farther things count more, since near ones get moved
+OVERHEAD, FAR_OFF = (1.3, 1.8), (2.5, 4.0)  # metres from the camera, at which furniture ends
 POOLED_QUANTILE = 0.8
 
 
@@ -53,12 +54,12 @@ class Landmarks:
         weights /= np.sqrt(points[3] + 1 / DISTANT)
         return cls(points, weights * len(weights) / (weights.sum() + 1e-9))
 
-    def overhead(self, agreement: Floats) -> float:
-        """The agreeing share of those above eye level, where things are seldom moved."""
-        weights = self.weights * (self.points[2] > EYE_LEVEL[1])
-        return float(
-            weights @ np.interp(agreement, (UNRELATED, AGREEING), (0, 1)) / (weights.sum() + 1)
-        )
+    @cached_property
+    def fixed(self) -> Floats:
+        """(cells,) from 0 to 1: how surely each is a part of the building, and never moved."""
+        ranges = 1 / np.maximum(self.points[3], 1 / DISTANT)
+        high = np.interp(ranges * self.points[2], OVERHEAD, (0, 1))
+        return np.maximum(high, np.interp(ranges, FAR_OFF, (0, 1)))
 
 
 @dataclass(frozen=True)

@@ -95,6 +95,7 @@ class Track:
             match has taken out.
         last_seen: Its pose at that match.
         velocity: Its step for each second, as it was last seen or measured.
+        slide: From it to the pose that furniture which has slid gives, and the (3, 3) covariance.
     """
 
     pose: Pose
@@ -113,6 +114,7 @@ class Track:
     drift: float = 0.0
     last_seen: Pose | None = None
     velocity: Pose = AT_REST
+    slide: tuple[Floats, Floats] | None = None
 
     @classmethod
     def starting_at(cls, measurement: Measurement, log_weight: float) -> Track:
@@ -173,7 +175,20 @@ class Track:
         it lies from the prediction. The two outcomes are mixed.
         """
         match, pose, noise = measurement
-        swayed = np.diag([sway**2, sway**2, 0])
+        updated = self._updated(pose, noise, np.diag([sway**2, sway**2, 0]), spurious)
+        return updated and updated._seen_in(match)
+
+    def held_by(self, furniture: Measurement) -> Track:
+        """Furniture that has slid stands still again, so it keeps the track from drifting."""
+        _, pose, noise = furniture
+        if self.slide:
+            offset, covariance = self.slide
+            own = Pose(*(pose - offset).tolist())
+            if updated := self._updated(own, noise + covariance, np.zeros((3, 3)), 0.0):
+                return replace(updated, spurious=self.spurious)
+        return replace(self, slide=(difference(self.pose, pose), self.covariance + noise))
+
+    def _updated(self, pose: Pose, noise: Floats, swayed: Floats, spurious: float) -> Track | None:
         if not (surprise := self.surprise(pose, noise + swayed)) < GATE:
             return None
         spurious /= spurious + (1 - spurious) * math.exp(min(USUAL_SURPRISE - surprise, 0) / 2)
@@ -188,8 +203,7 @@ class Track:
         x, y, yaw = (self.pose + (1 - spurious) * shift).tolist()
         kept = min(position_variance(covariance) / position_variance(prior), 1.0)
         pose, drift = Pose(x, y, wrap_angle(yaw)), kept * self.drift
-        corrected = replace(self, pose=pose, covariance=covariance, drift=drift, spurious=spurious)
-        return corrected._seen_in(match)
+        return replace(self, pose=pose, covariance=covariance, drift=drift, spurious=spurious)
 
     def _seen_in(self, match: Match) -> Track:
         supports = (*self.supports[1 - MEMORY :], match.sectors)

@@ -132,8 +132,8 @@ class Tracker:
         """The leader's step, if both of its ends matched better than a look-alike would."""
         if not after or min(before[0].support, after[0].support) < self._likelihood.look_alike:
             return None
-        if after[0].spurious > 0.5:  # It has followed its prediction, which proves no motion.
-            return None
+        if max(before[0].spurious, after[0].spurious) > 0.5:
+            return None  # It has followed its prediction, which proves no motion.
         step = before[0].pose.motion_to(after[0].pose)
         noise = radius(after[0].covariance)
         return Link(replace(motion, step=step, measured=True), after[0].support, None, noise)
@@ -158,6 +158,8 @@ class Tracker:
         tilted = abs(match.camera.lean - attitude.placed_at(match.pose).lean)
         sway = tilted * TALLEST_MAST / 2 if match.support > self._likelihood.look_alike else 0.0
         spurious = self._likelihood.spurious(match.support)
+        if track.doubt is Reason.SCENE_CHANGED and match.support < self._likelihood.convincing:
+            spurious = 1.0  # Shelves and walls agree in part wherever the track has drifted to.
         return track.corrected(self._localizer.measure(match), sway, spurious)
 
     def _least(self, track: Track) -> float:
@@ -203,6 +205,8 @@ class Tracker:
             fits = max(match.support, match.twin_support) > self._likelihood.wrong or not known
             if fits and not any(_accounts_for(each, match, settled) for each in tracks[:known]):
                 self._belief.add_match(self._localizer.measure(match))
+        if settled and matches and _shows_a_slide(matches[0], tracks[0]):
+            tracks[0] = tracks[0].held_by(self._localizer.measure(matches[0]))
         return matches
 
     def _check_motion(self, live: Appearance, link: Link, posterior: Posterior | None) -> None:
@@ -236,6 +240,12 @@ class Tracker:
 
 def _beats_elsewhere(matches: list[Match], track: Track) -> bool:
     return any(m.support > track.support and not same_place(m.pose, track.pose) for m in matches)
+
+
+def _shows_a_slide(match: Match, track: Track) -> bool:
+    beside = same_place(track.pose, match.pose, NEAR_MISS)
+    better = AS_USUAL * match.support > track.support
+    return beside and better and not same_place(track.pose, match.pose)
 
 
 def _accounts_for(track: Track, match: Match, settled: bool) -> bool:

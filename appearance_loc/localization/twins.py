@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from appearance_loc.geometry import Pose
+from appearance_loc.geometry import Pose, Pose3D
 from appearance_loc.localization.candidates import Window
+from appearance_loc.localization.furniture import DOUBTFUL, by_the_building, lead
 from appearance_loc.localization.match import Match, distinct, same_place
 from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.parallax import ReferenceView
@@ -26,11 +27,27 @@ def with_twins(matcher: Matcher, matches: Sequence[Match]) -> list[Match]:
     home = best.reference.camera.planar
     for twin in _twins(matcher, best.reference):
         start = best.camera.placed_at(twin.pose.compose(home.motion_to(best.pose)))
-        known = [each for each in found if same_place(start.planar, each.pose)]
-        there = known[0] if known else matcher.aligned(best.live, start, twin.reference.keyframe)
-        found = [each for each in found if each not in known]
-        found.append(replace(there, twin_support=twin.support))
+        found = _with_twin(matcher, found, start, twin.reference.keyframe, twin.support)
     return distinct(found)
+
+
+def with_slide(matcher: Matcher, matches: list[Match], typical: float) -> list[Match]:
+    """Likewise with the pose that the building tells, if the best one has followed the furniture.
+
+    That is a twin of the `typical` support if it explains as much of the building.
+    """
+    best = matches[0]
+    if (camera := by_the_building(best)) is None or (share := lead(camera, best)) < DOUBTFUL:
+        return matches
+    return distinct(_with_twin(matcher, matches, camera, best.reference.keyframe, share * typical))
+
+
+def _with_twin(
+    matcher: Matcher, matches: list[Match], start: Pose3D, keyframe: int, support: float
+) -> list[Match]:
+    known = [each for each in matches if same_place(start.planar, each.pose)]
+    there = known[0] if known else matcher.aligned(matches[0].live, start, keyframe)
+    return [*(each for each in matches if each not in known), replace(there, twin_support=support)]
 
 
 def _twins(matcher: Matcher, reference: ReferenceView) -> list[Match]:

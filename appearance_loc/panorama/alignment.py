@@ -12,7 +12,15 @@ from appearance_loc.arrays import Floats, Integers, Mask
 from appearance_loc.compiled import ONE, ZERO, add_products, add_scaled, dot, kernel, solved
 from appearance_loc.geometry import Pose3D
 from appearance_loc.panorama.grid import StripGrid
-from appearance_loc.panorama.projection import as_motion, rays, seen_with_jacobian
+from appearance_loc.panorama.projection import (
+    as_motion,
+    moved,
+    pixels,
+    rays,
+    sampled_wrapped,
+    seen_with_jacobian,
+    wrapped,
+)
 
 CELL = 4  # points along a cell's side; people hide whole cells, so cells are weighed, not points
 POINTS = CELL**2
@@ -27,6 +35,7 @@ STRIDE = 1.5
 SETTLED = 0.03  # pixels that a step moves things one metre away
 # How strongly x, y, yaw, z, roll and pitch are pulled toward the start.
 FREE = np.array([1.0, 1.0, 1.0, 1e2, 1e3, 1e3])
+FLOOR_ONLY = np.array([1.0, 1.0, 1e12, 1e12, 1e12, 1e12])
 ROTATION_ONLY = np.array([1e12, 1e12, 1.0, 1e12, 1e3, 1e3])
 
 
@@ -62,6 +71,11 @@ class DepthPoints:
         top, left = np.divmod(corners, columns)
         numbers = (top // CELL * columns + left) // CELL
         return cls(grid, chosen[:4], chosen[4].reshape(POINTS, -1), numbers, left / columns)
+
+    def taken(self, cells: Integers) -> DepthPoints:
+        points = self.points.reshape(4, POINTS, -1).take(cells, axis=2).reshape(4, -1)
+        values = self.values.take(cells, axis=1)
+        return DepthPoints(self.grid, points, values, self.numbers[cells], self.around[cells])
 
     def joined(self, others: Sequence[tuple[DepthPoints, Pose3D]]) -> DepthPoints:
         """With the cells of other views, each given with its camera in this view's frame."""
@@ -143,6 +157,22 @@ def align(
         cells, contrast, grid.top, motion, rounds, prior, stiffness
     )
     return Alignment(Pose3D(*motion.tolist()), agreement, covariance, settled)
+
+
+def agreements(reference: DepthPoints, contrast: Floats, motions: Floats) -> Floats:
+    """(n, cells): an `Alignment.agreement` for each of (n, 6) motions."""
+    return _agreements(reference.points, reference.values, contrast, reference.grid.top, motions)
+
+
+@kernel
+def _agreements(
+    points: Floats, values: Floats, contrast: Floats, top: float, motions: Floats
+) -> Floats:
+    found, padded = np.empty((len(motions), values.shape[1]), np.float32), wrapped(contrast)
+    for number in range(len(motions)):
+        places = pixels(moved(points, motions[number]), top, contrast.shape[1])
+        found[number] = _agreement(sampled_wrapped(padded, places), values)
+    return found
 
 
 @kernel

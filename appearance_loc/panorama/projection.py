@@ -93,11 +93,11 @@ def pixels(directions: Floats, top: float, columns: int) -> Floats:
 @kernel
 def sampled(strip: Floats, places: Floats) -> Floats:
     """(3, n): the strip's value and its slopes down and across at `places`; zeros outside it."""
-    return _sampled(_padded(strip), places)
+    return sampled_wrapped(wrapped(strip), places)
 
 
 @kernel
-def _padded(strip: Floats) -> Floats:
+def wrapped(strip: Floats) -> Floats:
     """Wrapped around by one column to each side, and with two blank rows below."""
     rows, columns = strip.shape
     padded = np.zeros((rows + 2, columns + 2), np.float32)
@@ -109,7 +109,7 @@ def _padded(strip: Floats) -> Floats:
 
 
 @kernel
-def _sampled(padded: Floats, places: Floats) -> Floats:
+def sampled_wrapped(padded: Floats, places: Floats) -> Floats:
     corners = _corners(padded, places)
     samples = np.empty((3, places.shape[1]), np.float32)
     for i in range(places.shape[1]):
@@ -152,22 +152,22 @@ def _fraction(place: float) -> float:
 @kernel
 def seen(strip: Floats, top: float, points: Floats, motion: Floats) -> Floats:
     """(n,) what the other camera's strip shows at each point."""
-    padded, values = _padded(strip), np.empty(points.shape[1], np.float32)
+    padded, values = wrapped(strip), np.empty(points.shape[1], np.float32)
     for first in range(0, len(values), BATCH):
         directions = moved(_batch(points, first), motion)
-        _copy(values[first:], _sampled(padded, pixels(directions, top, strip.shape[1]))[0])
+        _copy(values[first:], sampled_wrapped(padded, pixels(directions, top, strip.shape[1]))[0])
     return values
 
 
 @kernel
 def seen_with_jacobian(strip: Floats, top: float, points: Floats, motion: Floats) -> Floats:
     """(7, n): the values of `seen`, then their derivatives by the motion's six components."""
-    padded, result = _padded(strip), np.empty((7, points.shape[1]), np.float32)
+    padded, result = wrapped(strip), np.empty((7, points.shape[1]), np.float32)
     axes, cos_roll, sin_roll = rotation(motion), np.cos(motion[4]), np.sin(motion[4])
     for first in range(0, points.shape[1], BATCH):
         batch = _batch(points, first)
         directions = moved(batch, motion)
-        samples = _sampled(padded, pixels(directions, top, strip.shape[1]))
+        samples = sampled_wrapped(padded, pixels(directions, top, strip.shape[1]))
         slopes = _by_direction(directions, samples, strip.shape[1])
         # One row for each loop: the compiler gives up on SIMD where a loop writes to many.
         _copy(result[0, first:], samples[0])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.belief import LONGEST_COPY, SURE, Belief
+from appearance_loc.localization.belief import LONGEST_COPY, RECENT, SURE, Belief
 from appearance_loc.localization.error_model import is_precise
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.likelihood import Likelihood
@@ -22,7 +22,7 @@ HERE, TWIN = Pose(), Pose(0, 11)
 def seen(pose, support, twin_support=0.0):
     sectors = Support(np.ones(SECTORS), np.full(SECTORS, support))
     match = SimpleNamespace(
-        pose=pose, support=support, sectors=sectors, offset=0.2, overhead=0.5, change_of_light=0.0
+        pose=pose, support=support, sectors=sectors, offset=0.2, change_of_light=0.0
     )
     match.twin_support = twin_support
     return Measurement(match, pose, TIGHT)
@@ -127,7 +127,8 @@ def test_doubt_lasts_until_a_track_is_a_plausible_best_match_again(cause):
         moved_on(filter, 0.1, [seen(Pose(2), 0.4)])
     assert moved_on(filter, 0.1).leader.doubt is cause
     assert moved_on(filter, 0.22, [seen(Pose(2), 0.28)]).leader.doubt is cause
-    assert moved_on(filter, 0.22).leader.doubt is None
+    doubts = [moved_on(filter, 0.22).leader.doubt for _ in range(RECENT)]
+    assert doubts.index(None) == (0 if cause is Reason.IMPRECISE else RECENT - 1)
 
 
 def test_a_link_that_barely_beats_chance_rules_out_no_jump():

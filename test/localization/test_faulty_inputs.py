@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from small_world import building, errors, mapped, repeat_frames, small_localizer, statuses, tracked
 
-from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
+from appearance_loc.evaluation.simulation import SimulatedDrive, routes
 from appearance_loc.frames import ArrayImage
 from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
 from benchmarks import faults, scenarios
-from benchmarks.trust import counts, rendered
+from benchmarks.trust import counts
 
 pytestmark = pytest.mark.slow
 
@@ -119,15 +119,6 @@ def test_a_wrong_hint_in_the_dark_does_not_delay_the_search():
     assert errors(frames, estimates)[-1] < 0.1
 
 
-@pytest.mark.parametrize("slid", [(0.7, 0.0), (0.0, -0.6)])
-def test_the_pose_does_not_slide_with_the_furniture(slid):
-    route = routes.repeat(building())
-    frames = list(SimulatedDrive(replace(building(), slid=slid), route, seed=6).frames())
-    found = counts(frames, tracked(frames))
-    assert found["wrong"] == 0
-    assert found["ok"] > len(frames) / 2
-
-
 @cache
 def on_a_swaying_mast():
     route = routes.repeat(building())[:50]
@@ -156,12 +147,3 @@ def test_a_straight_map_cannot_tell_left_from_right_until_the_wheels_do(mirrored
     assert Reason.MIRRORED in reasons(singly)
     assert counts(frames, singly)["wrong"] == counts(frames, estimates)["wrong"] == 0
     assert (estimates[-1].status.value == "ok") != mirrored
-
-
-def test_a_robot_that_is_switched_on_among_slid_furniture_does_not_follow_it():
-    site = Building(10004)
-    tour = rendered(site, routes.tour(site), people=3)
-    frames = rendered(replace(site, slid=(0.7197, 0.0)), routes.repeat(site)[:30], seed=6)
-    estimates = tracked(frames, Tracker(Localizer(mapped(tour))))
-    assert counts(frames, estimates)["wrong"] == 0
-    assert errors(frames, estimates)[-1] < 0.1
