@@ -156,7 +156,7 @@ class Belief:
                 unexpected = sponsor.pose.distance_to(track.pose) > AS_EXPECTED
                 prior = NEW_PLACE + NO_COPY * (unexpected and track.followed < LONGEST_COPY)
                 weights.append(sponsor.log_weight + prior + track.credit - outside)
-        return replace(track, log_weight=max(weights))
+        return replace(track, log_weight=max(weights)) if weights[1:] else track
 
     def _with_standing(
         self, track: Track, best: Match | None, found: list[Match], metres: float

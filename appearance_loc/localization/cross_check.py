@@ -15,7 +15,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
 from appearance_loc.localization.delay_filter import DelayFilter
-from appearance_loc.localization.error_model import radius
+from appearance_loc.localization.error_model import POSITION, radius
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.rig import UNKNOWN_MAST, Rig
 from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, LENGTH_SLACK, Stretch
@@ -88,13 +88,10 @@ class CrossCheck:
                 float(stretch.seen_turns[0] * stretch.told_turns[0]) * (self._fault is None),
             )
             self._measure_turn(stretch)
-            if (
-                from_map
-                and self.rig.delay >= 0
-                and not (self._fault or stretch.fault(self.rig.turn))
-            ):
+            fault = stretch.fault(self.rig.turn)
+            if from_map and self.rig.delay >= 0 and not (self._fault or fault):
                 self._measure_mast(stretch)
-            self._judge(stretch)
+            self._judge(stretch, fault)
 
     @property
     def turns_alike(self) -> bool:
@@ -147,7 +144,7 @@ class CrossCheck:
             return self._unless_jumped(estimate)
         if fault is None or estimate.reason is Reason.DARK:
             return estimate
-        pose, doubt = estimate.pose, np.diag([self._gap, self._gap, 0]) ** 2 / 2
+        pose, doubt = estimate.pose, POSITION * self._gap**2 / 2
         timely = self._delays.confirms(self.rig.delay)
         # A turned camera travels askew. One that only turns at the wrong moments may be late.
         if fault is Reason.TURNED and self._straight and not timely:
@@ -183,9 +180,8 @@ class CrossCheck:
         self._reckoned, self._unfixed, self._jumped = pose, 0.0, False
         return estimate
 
-    def _judge(self, stretch: Stretch) -> None:
-        fault, self._gap = stretch.fault(self.rig.turn), stretch.gap
-        step = abs(stretch.seen[-2])
+    def _judge(self, stretch: Stretch, fault: Reason | None) -> None:
+        self._gap, step = stretch.gap, abs(stretch.seen[-2])
         self._straight = stretch.driven >= PROOF[Reason.TURNED] and self._on_course(stretch)
         self._proven = 0.0 if fault else self._proven + step
         self._askew += step * (fault is Reason.TURNED)
@@ -231,6 +227,8 @@ class CrossCheck:
         step = abs(stretch.told[-2])
         knocked = stretch.knocked and self._fault is None
         self._turn_window = TURN_WINDOW if knocked else self._turn_window - step
+        if self._turn_window <= 0 and not self.rig.turn:
+            return
         if stretch.driven < PROOF[Reason.TURNED] or stretch.fault(stretch.mount_turn):
             return
         fits = stretch.fault(self.rig.turn) is None

@@ -8,7 +8,7 @@ import numpy as np
 
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.rig import Rig
-from appearance_loc.localization.trail import Trail, chords
+from appearance_loc.localization.trail import Trail
 
 LONGEST_DELAY = 5.0  # seconds, either way
 # They reach beyond the longest, so that delays which no bend has tested yet never look settled.
@@ -47,9 +47,9 @@ class DelayFilter:
         The delays that would are then as likely as the present one.
         """
         now = wheels.times[-1]
-        course, _ = chords(*wheels.at(now - SPAN), *wheels.at(now))
+        course, _ = wheels.chord(now - SPAN, now)
         way = complex(jump.x, jump.y) * np.exp(-0.5j * jump.yaw)  # a chord too
-        change = -SPAN * way * course.conj() / (abs(course) ** 2 + 1e-9)
+        change = -SPAN * way * course.conjugate() / (abs(course) ** 2 + 1e-9)
         if abs(change.imag) > ALONG * abs(change.real) or abs(change.real) < WIDEST:
             return False
         self._suspects = np.abs(DELAYS - delay - change.real) < JUMP_ERROR * abs(change.real)
@@ -65,14 +65,16 @@ class DelayFilter:
         """The delay to use, or None while the rig's is ruled out and no other one is settled."""
         # A late camera is held against what the wheels told earlier, and an early one vice versa.
         ends = camera.times[-1] + np.minimum(DELAYS, 0)
-        seen, seen_turns = chords(*camera.at(ends - SPAN, rig.mast), *camera.at(ends, rig.mast))
-        told, told_turns = chords(*wheels.at(ends - DELAYS - SPAN), *wheels.at(ends - DELAYS))
-        way_error = WAY_ERROR + noise / 2 + RELATIVE_ERROR * np.abs(told)
+        starts, told_starts = ends - SPAN, ends - DELAYS - SPAN
+        seen, seen_turns = camera.chords(starts, ends, rig.mast)
+        told, told_turns = wheels.chords(told_starts, told_starts + SPAN)
+        lengths = np.abs(told)
+        way_error = WAY_ERROR + noise / 2 + RELATIVE_ERROR * lengths
         turn_error = TURN_ERROR + noise / 8 + RELATIVE_ERROR * np.abs(told_turns)
         seen *= np.exp(1j * rig.turn)
         squares = np.abs((seen - told) / way_error) ** 2
         squares += ((seen_turns - told_turns) / turn_error) ** 2
-        known = camera.spans(ends - SPAN) & wheels.spans(ends - DELAYS - SPAN)
+        known = camera.spans(starts) & wheels.spans(told_starts)
 
         current = int(np.abs(DELAYS - rig.delay).argmin())
         if known[current]:
@@ -80,7 +82,7 @@ class DelayFilter:
             seconds = min(camera.times[-1] - camera.times[-2], SPAN)
             self._costs = self._costs + seconds / SPAN * costs
             self._costs = np.minimum(self._costs - self._costs.min(), MOST_COST)
-            turns = known * told_turns * np.abs(told)
+            turns = known * told_turns * lengths
             latest = np.array([costs, np.angle(seen * told.conj()) * turns, told_turns * turns])
             self._recent += seconds / FIT_MEMORY * (latest - self._recent)
         return self._decide(current, rig.delay)

@@ -32,6 +32,7 @@ TRUSTED_TURN = math.radians(10)
 BLUNT, CLOSE_MISS = 0.01, 0.2
 MISS_BOUNDS = 0.42, 0.5  # shares of the typical support, since few trials give a noisy percentile
 WELL_ABOVE = 1.8  # times the support of such misses
+POSITION = np.diag([1.0, 1.0, 0.0])  # times a variance of x and y, gives a covariance
 CHI2_XY, CHI2_YAW = 5.991, 3.841  # at 95%
 CHI2_AT_85 = 3.794, 2.072  # the same, where a hundred trials are less noisy
 
@@ -85,8 +86,7 @@ class ErrorModel:
         scales = np.sqrt(weakness(match.support, self.typical_support) * self.inflation)
         inflated = match.covariance * scales * scales[:, None]
         inflated[:2, :2] += inflated[:2, :2] @ inflated[:2, :2] / (VAGUE**2 * self.typical_variance)
-        ranges = (RANGE_ERROR * match.offset**2) ** 2
-        return inflated + np.diag(self.floor + np.array([ranges, ranges, 0]))
+        return inflated + np.diag(self.floor) + (RANGE_ERROR * match.offset**2) ** 2 * POSITION
 
     def refines(self, match: Match, covariance: Floats) -> bool:
         """Whether parallax, with that covariance, says more than interpolation."""
@@ -114,7 +114,7 @@ class ErrorModel:
         if match.support < WELL_ABOVE * self.miss_support:
             miss = np.interp(match.support / self.miss_support, (1, WELL_ABOVE), (NEAR_MISS / 2, 0))
         lacking = max(max(miss**2, self.floor[0]) - position_variance(covariance), 0.0)
-        return covariance + np.diag([lacking, lacking, 0])
+        return covariance + lacking * POSITION
 
 
 def position_variance(covariance: Floats) -> float:

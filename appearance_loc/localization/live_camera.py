@@ -113,6 +113,11 @@ class LiveCamera:
             study.learn(batches[study])
             self._prefer(study)
 
+    def confirm_hand(self) -> None:
+        """The wheels turn as its strips do, which spares matching more of them mirrored."""
+        if self._current and self._current.contest.known:
+            self._current.contest.turns_alike = True
+
     def mount(self, frame: Frame) -> Pose:
         """The camera in the base frame: as set, or by tf, or else as the map has its own."""
         own, settings = self._is_own, self._settings

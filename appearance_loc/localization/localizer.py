@@ -11,13 +11,15 @@ from appearance_loc.geometry import Pose
 from appearance_loc.localization.belief import Belief
 from appearance_loc.localization.error_model import ErrorModel
 from appearance_loc.localization.estimate import Estimate
+from appearance_loc.localization.furniture import lead
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.live_camera import LiveCamera
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.matcher import Matcher
 from appearance_loc.localization.rig import Rig
 from appearance_loc.localization.search import Search
-from appearance_loc.localization.track import Measurement, Motion
+from appearance_loc.localization.track import Measurement, Motion, Track
+from appearance_loc.localization.trail import Trail
 from appearance_loc.localization.verdict import Verdict
 from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.map.map import Map
@@ -65,7 +67,13 @@ class Localizer:
         keyframe = self.map.keyframes[0]
         live = Appearance(keyframe.view, self.map.mask)
         self.search(live)
-        self.matcher.refiner.touch_up(live, keyframe.camera).compare()
+        match = self.matcher.refiner.touch_up(live, keyframe.camera)
+        match.compare()
+        lead(keyframe.camera, match)
+        trail, measurement = Trail(), self.measure(match)
+        trail.add(0.0, keyframe.pose)
+        trail.chord(0.0, 0.0)
+        Track.starting_at(measurement, 0.0).corrected(measurement, 0.0, 0.0)
         odometry, step = (
             VisualOdometry(self.likelihood, self.errors),
             Motion(Pose(0.2), np.ones(3), 0.0, 1.0),

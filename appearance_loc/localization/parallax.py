@@ -90,20 +90,26 @@ class ReferenceView:
 
     @cached_property
     def _coarse(self) -> DepthPoints:
-        return self._points(self.view.coarse, self.view.mask.coarse)
+        return self._points(self.view.coarse, *self._half_size)
 
     @cached_property
     def cells(self) -> DepthPoints:
         """Those that `align` gives the agreement of."""
-        return self._points(self.view.fine, self.view.mask.coarse)
+        return self._points(self.view.fine, *self._half_size)
 
     @cached_property
     def _dense(self) -> DepthPoints:
-        return self._points(self.view.fine, self.view.mask.fine)
+        return self._points(self.view.fine, *self._ranges_where(self.view.mask.fine))
 
-    def _points(self, contrast: Floats, seen: Mask) -> DepthPoints:
-        """One for each `seen` pixel that is no outlier."""
-        grid, factor = self.view.mask.grid, len(seen) // len(self.outliers)
-        usable = seen & (enlarged(self.outliers, factor) < 0.5)
-        ranges = enlarged(self.inverse_ranges, factor)
+    @cached_property
+    def _half_size(self) -> tuple[Floats, Mask]:
+        return self._ranges_where(self.view.mask.coarse)
+
+    def _ranges_where(self, seen: Mask) -> tuple[Floats, Mask]:
+        """Inverse ranges in the shape of `seen`, and those of its pixels that are no outliers."""
+        factor = len(seen) // len(self.outliers)
+        return enlarged(self.inverse_ranges, factor), seen & (enlarged(self.outliers, factor) < 0.5)
+
+    def _points(self, contrast: Floats, ranges: Floats, usable: Mask) -> DepthPoints:
+        grid = self.view.mask.grid
         return DepthPoints.of(contrast, grid.shrunk(grid.rows // len(contrast)), ranges, usable)

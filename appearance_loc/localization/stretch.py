@@ -12,7 +12,7 @@ from appearance_loc.arrays import Floats, Mask
 from appearance_loc.geometry import wrap_angle
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.rig import Rig
-from appearance_loc.localization.trail import Trail, chords
+from appearance_loc.localization.trail import Trail
 
 LENGTH, TURN = 1.2, 2.0  # metres and radians that are compared, whichever ends first
 # What the two may differ by, besides the odometry's drift. In all it stays below 0.5 m and 10
@@ -31,7 +31,7 @@ class Stretch:
     """The motion from each of n recent frames, oldest first, to the latest one.
 
     Attributes:
-        seen, told: (n,) `chords` of the camera and of the wheels.
+        seen, told: (n,) `Trail.chords` of the camera and of the wheels.
         seen_turns, told_turns: (n,) radians.
         ages: (n,) seconds.
         drift: The odometry's relative standard error.
@@ -54,12 +54,9 @@ class Stretch:
         times = camera.times[wheels.spans(camera.times - rig.delay)]
         if len(times) < 2:
             return None
-        (places, yaws), (told_places, told_yaws) = (
-            camera.at(times, rig.mast),
-            wheels.at(times - rig.delay),
-        )
-        seen, seen_turns = chords(places, yaws, places[-1], yaws[-1])
-        told, told_turns = chords(told_places, told_yaws, told_places[-1], told_yaws[-1])
+        now = np.full(len(times), times[-1])
+        seen, seen_turns = camera.chords(times, now, rig.mast)
+        told, told_turns = wheels.chords(times - rig.delay, now - rig.delay)
         beyond = np.maximum(np.abs(seen), np.abs(told)) > LENGTH
         beyond |= np.maximum(np.abs(seen_turns), np.abs(told_turns)) > TURN
         kept = slice(np.flatnonzero(beyond).max(initial=0), None)

@@ -10,11 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-import cv2
 import numpy as np
 
-from appearance_loc.arrays import Floats, Mask
-from appearance_loc.compiled import HALF, kernel
+from appearance_loc.arrays import Floats, Integers, Mask
+from appearance_loc.compiled import HALF, ZERO, add_products, kernel
 from appearance_loc.panorama.alignment import CELL, POINTS, Alignment, DepthPoints
 from appearance_loc.panorama.projection import arctan2, as_motion, moved, pixels
 
@@ -41,18 +40,8 @@ class Landmarks:
     @classmethod
     def of(cls, cells: DepthPoints, contrast: Floats) -> Landmarks:
         """`cells` were cut from every second pixel of `contrast`."""
-        down, across = np.diff(contrast, axis=0), np.diff(contrast, axis=1)
-        down, across = down[:, 1:] + down[:, :-1], across[1:] + across[:-1]
-        products = cv2.merge([across * across, down * down, across * down])
-        size = contrast.shape[1] // (2 * CELL), contrast.shape[0] // (2 * CELL)
-        padded = cv2.copyMakeBorder(products, 0, 1, 0, 1, cv2.BORDER_REPLICATE)
-        xx, yy, xy = cv2.split(cv2.resize(padded, size, interpolation=cv2.INTER_AREA))
-        corners = ((xx + yy) / 2 - np.hypot((xx - yy) / 2, xy)).take(cells.numbers)
         points = cells.points.reshape(4, POINTS, -1)[:, (POINTS + CELL) // 2].copy()
-        at_eye_level = (EYE_LEVEL[0] < points[2]) & (points[2] < EYE_LEVEL[1])
-        weights = np.maximum(corners, 0) * np.where(at_eye_level, EYE_LEVEL_WEIGHT, 1.0)
-        weights /= np.sqrt(points[3] + 1 / DISTANT)
-        return cls(points, weights * len(weights) / (weights.sum() + 1e-9))
+        return cls(points, _weights(points, _corners(contrast), cells.numbers))
 
     @cached_property
     def fixed(self) -> Floats:
@@ -95,6 +84,43 @@ class Support:
         """
         whole, worst_half = _shares(self.weights, self.shares)
         return (whole + worst_half) / 2
+
+
+@kernel
+def _corners(contrast: Floats) -> Floats:
+    """(cells,) for all cells of a view, row by row."""
+    (rows, columns), side = contrast.shape, 2 * CELL
+    corners = np.empty((rows // side, columns // side), np.float32)
+    across, down = np.zeros(columns, np.float32), np.zeros(columns, np.float32)
+    for top in range(len(corners)):
+        tensor = np.zeros((3, columns), np.float32)
+        for row in range(top * side, (top + 1) * side):
+            upper, lower = contrast[min(row, rows - 2)], contrast[min(row, rows - 2) + 1]
+            for i in range(columns - 1):
+                falling, rising = lower[i + 1] - upper[i], upper[i + 1] - lower[i]
+                across[i], down[i] = falling + rising, falling - rising
+            across[-1], down[-1] = across[-2], down[-2]
+            add_products(tensor[0], across, across)
+            add_products(tensor[1], down, down)
+            add_products(tensor[2], across, down)
+        for left in range(corners.shape[1]):
+            xx, yy, xy = ZERO, ZERO, ZERO
+            for i in range(left * side, (left + 1) * side):
+                xx, yy, xy = xx + tensor[0, i], yy + tensor[1, i], xy + tensor[2, i]
+            corners[top, left] = max((xx + yy) / 2 - np.sqrt((xx - yy) ** 2 / 4 + xy**2), 0)
+    return corners.reshape(corners.size)
+
+
+@kernel
+def _weights(points: Floats, corners: Floats, numbers: Integers) -> Floats:
+    weights, total = np.empty(len(numbers)), 1e-9
+    for cell, number in enumerate(numbers):
+        level = EYE_LEVEL_WEIGHT if EYE_LEVEL[0] < points[2, cell] < EYE_LEVEL[1] else 1.0
+        weights[cell] = level * corners[number] / np.sqrt(points[3, cell] + 1 / DISTANT)
+        total += weights[cell]
+    for cell in range(len(weights)):
+        weights[cell] *= len(weights) / total
+    return weights
 
 
 @kernel

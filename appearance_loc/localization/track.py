@@ -6,12 +6,14 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.compiled import solved
 from appearance_loc.geometry import Pose, Pose3D, difference, lever_arm_jacobian, wrap_angle
 from appearance_loc.localization.candidates import Window
-from appearance_loc.localization.error_model import position_variance, radius
+from appearance_loc.localization.error_model import POSITION, position_variance, radius
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.match import Match
 from appearance_loc.localization.support import Support
@@ -24,7 +26,7 @@ SHARED_ERROR = 0.5  # the correlation of successive measurements
 HEADING_BIAS = 0.1  # radians for each metre, times a motion's `bias`
 ASTRAY = 2.0  # metres; an ellipse that is larger may hold a look-alike of the true place
 COASTING = 1.5  # seconds for which a velocity lasts, where nothing measures it
-AT_REST = Pose()
+AT_REST, IDENTITY = Pose(), np.eye(3)
 MEMORY = 10  # frames
 TINY = 1e-18
 
@@ -136,7 +138,7 @@ class Track:
     def surprise(self, pose: Pose, covariance: Floats) -> float:
         """The squared Mahalanobis distance of a pose with that (3, 3) covariance."""
         gap = difference(self.pose, pose)
-        return float(gap @ np.linalg.solve(self.covariance + covariance + SLACK, gap))
+        return float(gap @ solved(self.covariance + covariance + SLACK, gap))
 
     def coasting(self, seconds: float) -> Pose:
         """Its next step, if it goes on as before but slows down."""
@@ -148,7 +150,7 @@ class Track:
         drift = self.drift + motion.bias * motion.distance + motion.dissent
         lever = lever_arm_jacobian(self.pose, moved)
         drifted = (drift**2 - self.drift**2) * np.array([1, 1, HEADING_BIAS**2])
-        noise = np.diag(motion.variances + drifted)
+        noise = IDENTITY * (motion.variances + drifted)
         return replace(
             self,
             pose=moved,
@@ -175,7 +177,7 @@ class Track:
         it lies from the prediction. The two outcomes are mixed.
         """
         match, pose, noise = measurement
-        updated = self._updated(pose, noise, np.diag([sway**2, sway**2, 0]), spurious)
+        updated = self._updated(pose, noise, sway, spurious)
         return updated and updated._seen_in(match)
 
     def held_by(self, furniture: Measurement) -> Track:
@@ -184,18 +186,19 @@ class Track:
         if self.slide:
             offset, covariance = self.slide
             own = Pose(*(pose - offset).tolist())
-            if updated := self._updated(own, noise + covariance, np.zeros((3, 3)), 0.0):
+            if updated := self._updated(own, noise + covariance, 0.0, 0.0):
                 return replace(updated, spurious=self.spurious)
         return replace(self, slide=(difference(self.pose, pose), self.covariance + noise))
 
-    def _updated(self, pose: Pose, noise: Floats, swayed: Floats, spurious: float) -> Track | None:
+    def _updated(self, pose: Pose, noise: Floats, sway: float, spurious: float) -> Track | None:
+        swayed = sway**2 * POSITION
         if not (surprise := self.surprise(pose, noise + swayed)) < GATE:
             return None
         spurious /= spurious + (1 - spurious) * math.exp(min(USUAL_SURPRISE - surprise, 0) / 2)
         prior, innovation = self.covariance + swayed, difference(self.pose, pose)
-        gain = np.linalg.solve(prior + noise, prior).T
+        gain = prior @ cv2.invert(prior + noise)[1]  # NumPy's takes several times as long.
         shift = gain @ innovation
-        rest = np.eye(3) - gain
+        rest = IDENTITY - gain
         old, new = rest @ prior @ rest.T, gain @ noise @ gain.T
         ratio = math.sqrt((old[0, 0] + old[1, 1] + TINY) / (new[0, 0] + new[1, 1] + TINY))
         covariance = old + new + SHARED_ERROR * (old / ratio + new * ratio)

@@ -64,6 +64,8 @@ class Tracker:
             self._reversals = camera.reversals
             self.reset()
         estimate = self.follow(live, frame.stamp, frame.odometry, mount)
+        if estimate.status is Status.OK and self._check.turns_alike:
+            camera.confirm_hand()
         return replace(estimate, notes=camera.notes + estimate.notes)
 
     def follow(

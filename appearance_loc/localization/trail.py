@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import cmath
+import math
+from typing import Any
+
 import numpy as np
 
 from appearance_loc.arrays import Floats
+from appearance_loc.compiled import kernel
 from appearance_loc.geometry import Pose, wrap_angle
 
 MOST_SAMPLES, SHORTEST_PERIOD = 600, 0.05  # seconds; so it holds half a minute at least
@@ -37,30 +42,55 @@ class Trail:
         self.places = np.append(self.places[kept], complex(pose.x, pose.y))
         self.leans = np.append(self.leans[kept], lean)
 
-    def spans(self, times: Floats) -> Floats:
+    def spans(self, times: Floats | float) -> Any:
         return (times >= self.times[0] - 1e-6) & (times <= self.times[-1] + 1e-6)
 
-    def at(self, times: Floats, mast: float = 0.0) -> tuple[Floats, Floats]:
-        """Places and yaws, interpolated. The places are those of the foot of a `mast` so long."""
-        places = np.interp(times, self.times, self.places - mast * self.leans)
-        return places, np.interp(times, self.times, self.yaws)
+    def chords(self, starts: Floats, ends: Floats, mast: float = 0.0) -> tuple[Floats, Floats]:
+        """Between (n,) times: the straight ways as x + iy, and the turns.
+
+        Each way is that of the foot of a `mast` so long. It is seen from the heading halfway
+        through its turn, so that an error in the turn does not pass for a sideways step.
+        """
+        return _chords(self.times, self.places - mast * self.leans, self.yaws, starts, ends)
+
+    def chord(self, start: float, end: float) -> tuple[complex, float]:
+        ways, turns = _chords(
+            self.times, self.places, self.yaws, np.array([start], float), np.array([end], float)
+        )
+        return complex(ways[0]), float(turns[0])
 
     def motion(self, start: float, end: float) -> Pose | None:
         """None unless the trail spans both times."""
-        times = np.array([start, end])
-        if not len(self) or not self.spans(times).all():
+        if not (len(self) and self.spans(start) and self.spans(end)):
             return None
-        places, yaws = self.at(times)
-        step = (places[1] - places[0]) * np.exp(-1j * yaws[0])
-        return Pose(float(step.real), float(step.imag), float(yaws[1] - yaws[0]))
+        way, turn = self.chord(start, end)
+        step = way * cmath.exp(0.5j * turn)
+        return Pose(step.real, step.imag, turn)
 
 
-def chords(
-    starts: Floats, start_yaws: Floats, ends: Floats, end_yaws: Floats
+@kernel
+def _chords(
+    times: Floats, places: Floats, yaws: Floats, starts: Floats, ends: Floats
 ) -> tuple[Floats, Floats]:
-    """The straight ways as x + iy, and the turns.
+    ways, turns = np.empty(len(starts), np.complex128), np.empty(len(starts))
+    for i in range(len(starts)):
+        start, start_yaw = _at(times, places, yaws, starts[i])
+        end, end_yaw = _at(times, places, yaws, ends[i])
+        heading = (start_yaw + end_yaw) / 2
+        ways[i] = (end - start) * complex(math.cos(heading), -math.sin(heading))
+        turns[i] = end_yaw - start_yaw
+    return ways, turns
 
-    Each way is seen from the heading halfway through its turn, so that an error in the turn does
-    not pass for a sideways step.
-    """
-    return (ends - starts) * np.exp(-0.5j * (start_yaws + end_yaws)), end_yaws - start_yaws
+
+@kernel
+def _at(times: Floats, places: Floats, yaws: Floats, time: float) -> tuple[complex, float]:
+    """Interpolated, or else that of the nearer end."""
+    before, after = 0, len(times) - 1
+    while after - before > 1:
+        middle = (before + after) // 2
+        before, after = (middle, after) if times[middle] <= time else (before, middle)
+    part = min(max((time - times[before]) / (times[after] - times[before] + 1e-12), 0.0), 1.0)
+    return (
+        places[before] + part * (places[after] - places[before]),
+        yaws[before] + part * (yaws[after] - yaws[before]),
+    )

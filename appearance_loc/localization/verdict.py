@@ -11,7 +11,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, difference
 from appearance_loc.localization.belief import SURE, Posterior
-from appearance_loc.localization.error_model import TRUSTED_RADIUS, ErrorModel, is_precise
+from appearance_loc.localization.error_model import POSITION, TRUSTED_RADIUS, ErrorModel, is_precise
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.likelihood import Likelihood
 from appearance_loc.localization.track import Track
@@ -37,7 +37,7 @@ class Verdict:
     def __init__(self, map: Map, likelihood: Likelihood, errors: ErrorModel) -> None:
         self._map, self._likelihood, self._errors = map, likelihood, errors
         positions, self._mirror = map.poses[:, :2], _mirror_line(map)
-        self._map_error = np.diag([1, 1, 0]) * min(map.pose_error, MOST_MAP_ERROR) ** 2
+        self._map_error = POSITION * min(map.pose_error, MOST_MAP_ERROR) ** 2
         anywhere = np.diag([*positions.var(axis=0) + 1.0, math.pi**2 / 3])
         self.nowhere = Estimate(Pose(*positions.mean(axis=0).tolist()), anywhere, Status.LOST, 0.0)
 
@@ -62,7 +62,7 @@ class Verdict:
         if match:
             covariance = self._errors.at_least_shared(covariance, match)
             drive = self._map.drives[self._map.keyframes[match.reference.keyframe].source.drive]
-            covariance = covariance + np.diag([1, 1, 0]) * drive.pose_error**2
+            covariance = covariance + POSITION * drive.pose_error**2
         covariance = covariance + self._map_error
         rivals = tuple(to_base(each)[0] for each in posterior.rivals)
         outshone = leader.doubt is Reason.SCENE_CHANGED

@@ -62,15 +62,10 @@ class DepthPoints:
         cls, contrast: Floats, grid: StripGrid, inverse_ranges: Floats, usable: Mask
     ) -> DepthPoints:
         """One point for each of `inverse_ranges`, which may be coarser than `contrast`."""
-        columns = inverse_ranges.shape[1]
-        stride = grid.columns // columns
-        values = contrast[::stride, ::stride] * usable
-        corners = _textured_cells(values)
-        points = np.concatenate([rays(grid, stride), inverse_ranges[None], values[None]])
-        chosen = _in_cells(points.reshape(5, -1), corners, columns)
-        top, left = np.divmod(corners, columns)
-        numbers = (top // CELL * columns + left) // CELL
-        return cls(grid, chosen[:4], chosen[4].reshape(POINTS, -1), numbers, left / columns)
+        stride = grid.columns // inverse_ranges.shape[1]
+        values = np.multiply(contrast[::stride, ::stride], usable, order="C", dtype=np.float32)
+        ranges = np.ascontiguousarray(inverse_ranges, np.float32)
+        return cls(grid, *_in_cells(rays(grid, stride), ranges, values))
 
     def taken(self, cells: Integers) -> DepthPoints:
         points = self.points.reshape(4, POINTS, -1).take(cells, axis=2).reshape(4, -1)
@@ -94,31 +89,48 @@ class DepthPoints:
 
 
 @kernel
-def _textured_cells(values: Floats) -> Integers:
-    """The number of each such cell's first pixel."""
-    rows, columns = values.shape
-    corners, count = np.empty(values.size // POINTS, np.intp), 0
-    for top in range(rows // CELL):
-        for left in range(columns // CELL):
-            energy = ZERO
-            for point in range(POINTS):
-                energy += values[top * CELL + point // CELL, left * CELL + point % CELL] ** 2
-            if energy > FAINT_CELL:
-                corners[count] = (top * columns + left) * CELL
-                count += 1
-    return corners[:count]
+def _in_cells(
+    directions: Floats, inverse_ranges: Floats, values: Floats
+) -> tuple[Floats, Floats, Integers, Floats]:
+    """The arrays of `DepthPoints`, from (rows, columns) images."""
+    across, numbers = values.shape[1] // CELL, _textured_cells(values)
+    corners, around = np.empty(len(numbers), np.uintp), np.empty(len(numbers))
+    for cell, number in enumerate(numbers):
+        corners[cell] = CELL * (number // across * values.shape[1] + number % across)
+        around[cell] = number % across / across
+    chosen = np.empty((5, POINTS, len(numbers)), np.float32)
+    for axis in range(3):
+        _gather(chosen[axis], directions[axis], corners)
+    _gather(chosen[3], inverse_ranges, corners)
+    _gather(chosen[4], values, corners)
+    return chosen[:4].reshape(4, POINTS * len(numbers)), chosen[4], numbers, around
 
 
 @kernel
-def _in_cells(images: Floats, corners: Integers, columns: int) -> Floats:
-    """(n, POINTS * cells) of (n, pixels)."""
-    chosen = np.empty((len(images), POINTS, len(corners)), np.float32)
-    for image in range(len(images)):
-        for point in range(POINTS):
-            offset = point // CELL * columns + point % CELL
-            for cell in range(len(corners)):
-                chosen[image, point, cell] = images[image, np.uintp(corners[cell] + offset)]
-    return chosen.reshape(len(images), POINTS * len(corners))
+def _textured_cells(values: Floats) -> Integers:
+    rows, columns = values.shape
+    numbers, count = np.empty(values.size // POINTS, np.intp), 0
+    for top in range(rows // CELL):
+        energies = np.zeros(columns, np.float32)
+        for row in range(top * CELL, (top + 1) * CELL):
+            add_products(energies, values[row], values[row])
+        for left in range(columns // CELL):
+            energy = ZERO
+            for column in range(CELL):
+                energy += energies[left * CELL + column]
+            numbers[count] = top * (columns // CELL) + left
+            count += energy > FAINT_CELL
+    return numbers[:count]
+
+
+@kernel
+def _gather(chosen: Floats, image: Floats, corners: Integers) -> None:
+    """Fill (POINTS, cells) from the cells that begin at those pixel numbers."""
+    flat = image.reshape(image.size)
+    for point in range(POINTS):
+        onward = flat[point // CELL * image.shape[1] + point % CELL :]
+        for cell in range(len(corners)):
+            chosen[point, cell] = onward[corners[cell]]
 
 
 @dataclass(frozen=True)

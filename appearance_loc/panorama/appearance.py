@@ -84,4 +84,9 @@ class Appearance:
 def change_of_light(shadings: Floats, other: Floats) -> Floats:
     """By how much the median pixel differs, exposure aside. People change too few to count."""
     differences = shadings - other
-    return np.median(np.abs(differences - np.median(differences, -1, keepdims=True)), axis=-1)
+    return _middle(np.abs(differences - _middle(differences)[..., None]))
+
+
+def _middle(values: Floats) -> Floats:
+    """The upper median along the last axis. NumPy's own median takes five times as long."""
+    return np.partition(values, half := values.shape[-1] // 2)[..., half]

@@ -28,10 +28,11 @@ class Contest:
         lead: Nats for the leader over its mirror image.
         places: Those of the `pictures` that show distinct mapped places.
         fitted: How many places the leader's lens is aligned to.
+        turns_alike: Whether the wheels have shown too that `view` is not mirrored.
     """
 
     def __init__(self, search: CameraSearch, own: CameraView | None) -> None:
-        self.view, self.lead, self.fitted = own, 0.0, 0
+        self.view, self.lead, self.fitted, self.turns_alike = own, 0.0, 0, False
         self.pictures: list[Picture] = []
         self.places: list[Picture] = []
         self._search = search
@@ -50,7 +51,8 @@ class Contest:
     @property
     def finished(self) -> bool:
         """Whether more pictures would add nothing."""
-        return self.known and self.lead > SETTLED and (self.is_own or self.fitted == PLACES)
+        settled = self.lead > SETTLED or self.turns_alike
+        return self.known and settled and (self.is_own or self.fitted == PLACES)
 
     def warm_up(self, picture: Picture) -> None:
         """Plan the unwrapping of such pictures."""
