@@ -32,6 +32,9 @@ from benchmarks.scenarios import Clip, kidnapped, without_odometry
 from benchmarks.targets import Targets, print_header, print_row
 
 PLANS = ({}, {"aisle": True}, {"twin_corridors": True}, {"loop": True})  # in turn
+SLID = "furniture slid"
+# Between racks that have all slid, the view is an unmapped copy of another place: a stated limit.
+COPIES = "racks slid, single frames"
 
 
 def rendered(building, route, **options):
@@ -55,7 +58,7 @@ def runs(seed):
         "crowd": rendered(building, route, seed=3, **crowd),
         "wide": rendered(building, routes.wide(building), seed=4),
         "furniture moved, evening": rendered(changed, route, light=EVENING, people=6, seed=5),
-        "furniture slid": rendered(slid, route, seed=6),
+        SLID: rendered(slid, route, seed=6),
         "tall swaying mast": rendered(building, route, camera_height=1.25, sway=4, seed=7),
     }
     for name, frames in drives.items():
@@ -117,11 +120,15 @@ def in_building(seed):
         results[name].update(found)
         if found["wrong"]:
             print(f"Building {seed}, {name}: {found['wrong']} wrongly ok", flush=True)
+        if name == SLID:
+            aisle = "aisle" in PLANS[seed % len(PLANS)]
+            singly = [localizer.locate(replace(frame, pose=None)) for frame in frames]
+            results[COPIES if aisle else f"{SLID}, single frames"] = counts(frames, singly)
     return results
 
 
 @click.command(help=__doc__)
-@click.option("--first", default=11000, help="The first building's seed.")
+@click.option("--first", default=12000, help="The first building's seed.")
 @click.option("--buildings", default=16, help="Each gives about 6,500 frames.")
 def main(first, buildings):
     results = defaultdict(Counter)
@@ -129,14 +136,14 @@ def main(first, buildings):
         for building in pool.map(in_building, range(first, first + buildings)):
             for name, found in building.items():
                 results[name].update(found)
-    print_header("Tracked", "frames", "right", "`ok`", "wrongly `ok`", "in ellipse", "main reason")
+    print_header("Drive", "frames", "right", "`ok`", "wrongly `ok`", "in ellipse", "main reason")
     for name, each in results.items():
         reasons = [key.value for key, _ in each.most_common() if not isinstance(key, str)]
         shares = (f"{each[key] / each['frames']:.1%}" for key in ("right", "ok"))
         held = f"{each['held'] / max(each['ok'], 1):.1%}"
         print_row(name, each["frames"], *shares, each["wrong"], held, "".join(reasons[:1]))
     targets = Targets()
-    total = sum(results.values(), Counter())
+    total = sum((each for name, each in results.items() if name != COPIES), Counter())
     targets.check(f"wrongly ok, of {total['frames']:,} frames", total["wrong"], most=0)
     targets.exit()
 
