@@ -15,10 +15,11 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
 from appearance_loc.localization.delay_filter import DelayFilter
-from appearance_loc.localization.error_model import POSITION, radius
+from appearance_loc.localization.error_model import POSITION
 from appearance_loc.localization.estimate import Estimate, Reason, Status
+from appearance_loc.localization.reckoning import Reckoning
 from appearance_loc.localization.rig import UNKNOWN_MAST, Rig
-from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, LENGTH_SLACK, Stretch
+from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, Stretch
 from appearance_loc.localization.track import Motion, Track
 from appearance_loc.localization.trail import Trail
 from appearance_loc.localization.verdict import DOUBT, spread
@@ -51,18 +52,17 @@ class CrossCheck:
         self._turn_window = TURN_WINDOW  # metres that are left in which to measure a new turn
         self._proven, self._suspicion = 0.0, 0.0  # metres
         self._askew = 0.0  # metres over which the present fault has shown a turn
-        self._reckoned: Pose | None = None  # the last ok pose, moved on by the wheels alone
-        self._step_error = 0.0  # metres, standard, of the wheels' latest step
-        self._unfixed = 0.0  # the same, summed over the steps since then that ended without a fix
-        self._jumped = False  # Since that pose, the camera has jumped along its path.
+        self._reckoned: Reckoning | None = None
+        self._step = Motion(Pose(), np.zeros(3), 0.0, 0.0)  # the wheels' latest
 
     def expect(self, stamp: float | None, odometry: Pose | None, mount: Pose) -> Motion:
         """The camera's motion since the last frame, going by the wheels."""
-        motion = self._wheels.advance(stamp, odometry, mount, self.rig)
-        step = self._wheels.base_step
-        self._reckoned = self._reckoned.compose(step) if self._reckoned and step else None
-        self._step_error = math.sqrt(motion.variances[0])
-        return motion
+        self._step = self._wheels.advance(stamp, odometry, mount, self.rig)
+        before, step = self._reckoned, self._wheels.base_step
+        self._reckoned = (
+            replace(before, pose=before.pose.compose(step)) if before and step else None
+        )
+        return self._step
 
     def update(
         self, camera: Pose3D, noise: float, from_map: bool, placed: Pose | None = None
@@ -102,6 +102,10 @@ class CrossCheck:
     def _fault(self) -> Reason | None:
         return self._faults[-1] if self._faults else None
 
+    @property
+    def _objection(self) -> Reason | None:
+        return self._fault or (None if self._in_step else Reason.LATE)
+
     def interrupt(self) -> None:
         """The images broke off, so the camera's path starts afresh. A fault stays."""
         self._camera.clear()
@@ -110,7 +114,7 @@ class CrossCheck:
     def forgive(self) -> None:
         """Drop a fault, as when the user says where the robot is."""
         self.interrupt()
-        self._suspicion = 0.0
+        self._suspicion, self._reckoned = 0.0, None
         self._faults, self._delays, self._in_step = [], DelayFilter(self.rig.delay), True
 
     def base(self, track: Track, mount: Pose) -> tuple[Pose, Floats]:
@@ -137,13 +141,39 @@ class CrossCheck:
 
     def checked(self, estimate: Estimate) -> Estimate:
         """While the camera and the wheels disagree, nothing is ok and the likelier one leads."""
-        fault = self._fault or (None if self._in_step else Reason.LATE)
-        if estimate.status is not Status.OK:
-            self._unfixed += self._step_error
-        elif fault is None:
-            return self._unless_jumped(estimate)
-        if fault is None or estimate.reason is Reason.DARK:
+        fixed = estimate.status is Status.OK
+        if self._reckoned and not (fixed and self._objection):
+            self._reckoned = self._reckoned.unchecked(self._step)
+        if self._reckoned and fixed and not self._objection:
+            self._check_jump(estimate, self._reckoned)
+        if (fault := self._objection) is None or estimate.reason is Reason.DARK:
+            return self._unless_rivalled(estimate) if fixed else estimate
+        self._reckoned = self._reckoned and replace(self._reckoned, faulted=True)
+        return self._with_fault(estimate, fault)
+
+    def _check_jump(self, estimate: Estimate, reckoned: Reckoning) -> None:
+        """Where the images broke off, only the map shows what the camera did against the wheels.
+
+        A step of its clock moves it along the path, and so does a slip of the wheels. Only a bend
+        or a change of speed tells which it was.
+        """
+        if not reckoned.faulted and reckoned.is_turned_by(estimate):
+            self._faults = [Reason.TURNED]
+            self.interrupt()
+        elif not reckoned.jumped and reckoned.is_left_by(estimate):
+            jump = reckoned.pose.motion_to(estimate.pose)
+            if self._delays.suspect(jump, self._wheels.trail, self.rig.delay):
+                self._reckoned = replace(reckoned, jumped=True)
+                self._camera.clear()
+
+    def _unless_rivalled(self, estimate: Estimate) -> Estimate:
+        if not (self._reckoned and self._delays.rivals(self.rig.delay)):
+            self._reckoned = Reckoning(estimate.pose)
             return estimate
+        covariance = estimate.covariance + spread(estimate.pose, [self._reckoned.pose])
+        return replace(estimate, covariance=covariance, status=Status.UNCERTAIN, reason=Reason.LATE)
+
+    def _with_fault(self, estimate: Estimate, fault: Reason) -> Estimate:
         pose, doubt = estimate.pose, POSITION * self._gap**2 / 2
         timely = self._delays.confirms(self.rig.delay)
         # A turned camera travels askew. One that only turns at the wrong moments may be late.
@@ -154,31 +184,12 @@ class CrossCheck:
         if self._reckoned is None or fault is Reason.LATE or not timely:
             doubt = doubt + DOUBT
         if self._reckoned and fault is Reason.TURNED:
-            pose = pose._replace(yaw=self._reckoned.yaw)
+            pose = pose._replace(yaw=self._reckoned.pose.yaw)
         elif self._reckoned and fault is not Reason.SLIPPING and not self._wheels.stamps_stuck:
-            pose = self._reckoned
+            pose = self._reckoned.pose
         covariance = estimate.covariance + doubt + spread(pose, [estimate.pose])
         status = Status.LOST if estimate.status is Status.LOST else Status.UNCERTAIN
         return replace(estimate, pose=pose, covariance=covariance, status=status, reason=fault)
-
-    def _unless_jumped(self, estimate: Estimate) -> Estimate:
-        """A step of the camera's clock moves it along the path, and so does a slip of the wheels.
-
-        Only a bend or a change of speed tells which it was.
-        """
-        pose, reckoned, delay = estimate.pose, self._reckoned, self.rig.delay
-        slack = LENGTH_SLACK + radius(estimate.covariance) + 2 * (self._unfixed + self._step_error)
-        if reckoned and not self._jumped and reckoned.distance_to(pose) > slack:
-            self._jumped = self._delays.suspect(reckoned.motion_to(pose), self._wheels.trail, delay)
-            if self._jumped:
-                self._camera.clear()
-        if reckoned and self._delays.rivals(delay):
-            covariance = estimate.covariance + spread(pose, [reckoned])
-            return replace(
-                estimate, covariance=covariance, status=Status.UNCERTAIN, reason=Reason.LATE
-            )
-        self._reckoned, self._unfixed, self._jumped = pose, 0.0, False
-        return estimate
 
     def _judge(self, stretch: Stretch, fault: Reason | None) -> None:
         self._gap, step = stretch.gap, abs(stretch.seen[-2])

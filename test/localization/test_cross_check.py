@@ -56,6 +56,21 @@ def test_a_knock_against_a_bend_is_never_taken_for_a_passing_skid():
     assert math.degrees(check.rig.turn) == pytest.approx(-12, abs=1)
 
 
+def test_a_turn_behind_a_break_in_the_images_is_never_ok():
+    check, wrong = CrossCheck(LocalizationSettings()), []
+    for number in range(60):
+        camera = Pose(0.15 * number, 0, math.radians(11) * (number >= 40))
+        check.expect(0.25 * number, Pose(0.15 * number), Pose())
+        if number == 40:
+            check.interrupt()
+        check.update(Pose3D(*camera), 0.01, from_map=True)
+        pose, covariance = check.base(Track(camera, 1e-4 * np.eye(3)), Pose())
+        estimate = check.checked(Estimate(pose, covariance, Status.OK, 1.0))
+        wrong.append(abs(estimate.pose.yaw) > math.radians(2))
+    assert not any(wrong)
+    assert estimate.status is Status.OK
+
+
 def after_a_jump(frames_ahead, clock):
     """Whether each pose is ok, and right, from a jump on a straight until after the next bend."""
     turns = np.radians([0] * 70 + [4, 8, 12, 12, 8, 4] + [0] * 50)
