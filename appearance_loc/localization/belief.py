@@ -142,8 +142,8 @@ class Belief:
             return replace(track, doubt=Reason.SCENE_CHANGED)
         if not is_precise(track.covariance):
             return replace(track, doubt=Reason.IMPRECISE)
-        # A search that is spread over the frames may miss the better place in one of them.
-        recent = track.standings if track.doubt is Reason.SCENE_CHANGED else track.standings[-1:]
+        # A search that is spread over the frames may miss the slid furniture in one of them.
+        recent = track.standings if track.slide else track.standings[-1:]
         proven = min(recent) > AS_GOOD and track.support > self._likelihood.plausible
         return replace(track, doubt=None, slide=None) if track.doubt and proven else track
 

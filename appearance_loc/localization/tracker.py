@@ -160,7 +160,7 @@ class Tracker:
         tilted = abs(match.camera.lean - attitude.placed_at(match.pose).lean)
         sway = tilted * TALLEST_MAST / 2 if match.support > self._likelihood.look_alike else 0.0
         spurious = self._likelihood.spurious(match.support)
-        if track.doubt is Reason.SCENE_CHANGED and match.support < self._likelihood.convincing:
+        if track.slide and track.doubt and match.support < self._likelihood.convincing:
             spurious = 1.0  # Shelves and walls agree in part wherever the track has drifted to.
         return track.corrected(self._localizer.measure(match), sway, spurious)
 

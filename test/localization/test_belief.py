@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.belief import LONGEST_COPY, RECENT, SURE, Belief
+from appearance_loc.localization.belief import LONGEST_COPY, SURE, Belief
 from appearance_loc.localization.error_model import is_precise
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.likelihood import Likelihood
@@ -127,8 +127,7 @@ def test_doubt_lasts_until_a_track_is_a_plausible_best_match_again(cause):
         moved_on(filter, 0.1, [seen(Pose(2), 0.4)])
     assert moved_on(filter, 0.1).leader.doubt is cause
     assert moved_on(filter, 0.22, [seen(Pose(2), 0.28)]).leader.doubt is cause
-    doubts = [moved_on(filter, 0.22).leader.doubt for _ in range(RECENT)]
-    assert doubts.index(None) == (0 if cause is Reason.IMPRECISE else RECENT - 1)
+    assert moved_on(filter, 0.22).leader.doubt is None
 
 
 def test_a_link_that_barely_beats_chance_rules_out_no_jump():
