@@ -19,7 +19,7 @@ from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.match import Match, same_place
 from appearance_loc.localization.track import Motion, Track
-from appearance_loc.localization.verdict import DOUBT, LOST_AFTER
+from appearance_loc.localization.verdict import DOUBT, LOST_AFTER, spread
 from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.panorama.appearance import Appearance
 
@@ -207,9 +207,20 @@ class Tracker:
             fits = max(match.support, match.twin_support) > self._likelihood.wrong or not known
             if fits and not any(_accounts_for(each, match, settled) for each in tracks[:known]):
                 self._belief.add_match(self._localizer.measure(match))
-        if settled and matches and _shows_a_slide(matches[0], tracks[0]):
-            tracks[0] = tracks[0].held_by(self._localizer.measure(matches[0]))
+        if settled and matches:
+            tracks[0] = self._reconciled(tracks[0], matches[0])
         return matches
+
+    def _reconciled(self, track: Track, best: Match) -> Track:
+        """With a far better match beside it: the furniture has slid, or the track has, unseen."""
+        if AS_USUAL * best.support <= track.support or not _accounts_for(track, best, True):
+            return track
+        if not same_place(track.pose, best.pose):
+            return track.held_by(self._localizer.measure(best))
+        drifted = track.seconds_unseen > LOST_AFTER and not track.slide
+        if drifted and best.support > self._likelihood.convincing:
+            return replace(track, covariance=track.covariance + spread(track.pose, [best.pose]))
+        return track
 
     def _check_motion(self, live: Appearance, link: Link, posterior: Posterior | None) -> None:
         """Extend the camera's own path, and hold it against the wheels'."""
@@ -242,12 +253,6 @@ class Tracker:
 
 def _beats_elsewhere(matches: list[Match], track: Track) -> bool:
     return any(m.support > track.support and not same_place(m.pose, track.pose) for m in matches)
-
-
-def _shows_a_slide(match: Match, track: Track) -> bool:
-    beside = same_place(track.pose, match.pose, NEAR_MISS)
-    better = AS_USUAL * match.support > track.support
-    return beside and better and not same_place(track.pose, match.pose)
 
 
 def _accounts_for(track: Track, match: Match, settled: bool) -> bool:

@@ -5,12 +5,14 @@ from functools import cache
 
 import numpy as np
 import pytest
-from small_world import building, errors, mapped, small_localizer
+from small_world import building, errors, mapped, repeat_frames, small_localizer
 
 from appearance_loc.evaluation.simulation import Building, SimulatedDrive, routes
+from appearance_loc.geometry import Pose
 from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.localizer import Localizer
+from appearance_loc.localization.tracker import Tracker
 from benchmarks.trust import counts, rendered, tracked
 
 pytestmark = pytest.mark.slow
@@ -62,3 +64,15 @@ def test_racks_that_slid_carry_the_track_through_their_aisle():
     assert np.mean(gaps < radii) > 0.9
     assert estimates[80].reason is Reason.SCENE_CHANGED
     assert estimates[-1].reason is None
+
+
+def test_a_track_that_has_drifted_unseen_is_not_taken_for_a_slide():
+    frames, tracker = repeat_frames()[:26], Tracker(small_localizer())
+    for frame in frames[:20]:
+        tracker.update(frame)
+    (track,) = tracker._belief.tracks
+    drifted = track.pose.compose(Pose(0.35))
+    tracker._belief.tracks = [replace(track, pose=drifted, match=None, seconds_unseen=3.0)]
+    estimates = list(map(tracker.update, frames[20:]))
+    assert estimates[-1].reason is None
+    assert errors(frames[20:], estimates)[-1] < 0.03
