@@ -27,7 +27,6 @@ WEAKEST_HYPOTHESIS = 0.5  # of the best one's bits
 # The better a match, the more alike a candidate must be to stand a chance against it: the shares
 # of the best likeness beside a match that is far from plausible, plausible, and clear.
 RIVAL_LIKENESSES, FAR_FROM_PLAUSIBLE = (0.6, 0.85, 1.0), 0.6
-CLOSE_BY = 1.2  # metres
 CACHED_REGIONS = 24
 
 Proposals = dict[Candidate, Appearance]  # each with the part of the frame that proposed it
@@ -107,10 +106,7 @@ class Matcher:
 
         def may_win(candidate: Candidate) -> bool:
             best = max(matches, key=lambda match: match.support, default=None)
-            if best is None or candidate.likeness > top * self._least_likeness(best.support):
-                return True
-            # Where furniture has slid, the right place lies close by and may look far less alike.
-            return best.support <= self._clear and candidate.pose.distance_to(best.pose) < CLOSE_BY
+            return best is None or candidate.likeness > top * self._least_likeness(best.support)
 
         for hypothesis, candidate in self._hypothesize_and_test(live, filter(may_win, proposals)):
             if not may_win(candidate):
