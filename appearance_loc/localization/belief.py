@@ -145,7 +145,11 @@ class Belief:
         # A search that is spread over the frames may miss the slid furniture in one of them.
         recent = track.standings if track.slide else track.standings[-1:]
         proven = min(recent) > AS_GOOD and track.support > self._likelihood.plausible
-        return replace(track, doubt=None, slide=None) if track.doubt and proven else track
+        return (
+            replace(track, doubt=None, slide=None)
+            if proven and (track.doubt or track.slide)
+            else track
+        )
 
     def _sponsored(self, track: Track) -> Track:
         """Within the ellipse of a track that is astray, a place is as likely as after a start."""

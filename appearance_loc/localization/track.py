@@ -177,18 +177,20 @@ class Track:
         it lies from the prediction. The two outcomes are mixed.
         """
         match, pose, noise = measurement
+        if self.pose.distance_to(self._unslid(pose)) < self.pose.distance_to(pose):
+            return None  # It has followed the furniture.
         updated = self._updated(pose, noise, sway, spurious)
         return updated and updated._seen_in(match)
 
     def held_by(self, furniture: Measurement) -> Track:
         """Furniture that has slid stands still again, so it keeps the track from drifting."""
         _, pose, noise = furniture
-        if self.slide:
-            offset, covariance = self.slide
-            own = Pose(*(pose - offset).tolist())
-            if updated := self._updated(own, noise + covariance, 0.0, 0.0):
-                return replace(updated, spurious=self.spurious)
+        if self.slide and (held := self._updated(self._unslid(pose), noise + self.slide[1], 0, 0)):
+            return replace(held, spurious=self.spurious)
         return replace(self, slide=(difference(self.pose, pose), self.covariance + noise))
+
+    def _unslid(self, pose: Pose) -> Pose:
+        return Pose(*(pose - self.slide[0]).tolist()) if self.slide else pose
 
     def _updated(self, pose: Pose, noise: Floats, sway: float, spurious: float) -> Track | None:
         swayed = sway**2 * POSITION

@@ -24,6 +24,7 @@ from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.panorama.appearance import Appearance
 
 AS_USUAL = 0.7  # of a track's usual support; below it, the frame is looked at more closely
+JERK = 0.25  # metres between a step and the one before
 TALLEST_MAST = 1.5  # metres
 VAGUEST_HINT = 100.0  # variance
 UNKNOWN_HINT = np.square([0.5, 0.5, math.radians(15)])  # as RViz gives a pose that is clicked
@@ -115,7 +116,7 @@ class Tracker:
         predicted = [each.predicted(expected) for each in seen]
         tracks = [self._follow(each, live) for each in predicted]
         link = self._link_by_map(before, tracks, expected)
-        if link is None or link.support < self._enough(before[0]):
+        if link is None or link.support < self._enough(before[0]) or _jerks(link, expected):
             own, tried = self._visual.link(live, expected), tracks[0].match if tracks else None
             predicted = [each.predicted(own.motion) for each in before]
             tracks = [self._follow(each, live, tried) for each in predicted[:1]]
@@ -249,6 +250,11 @@ class Tracker:
             seconds, metres = self._since_fix
             self._since_fix = seconds + motion.seconds, metres + motion.distance
         return self._since_fix
+
+
+def _jerks(link: Link, expected: Motion) -> bool:
+    """Without wheels the gate is wide enough for slid furniture, or for a wall's next panel."""
+    return not expected.measured and link.motion.step.distance_to(expected.step) > JERK
 
 
 def _beats_elsewhere(matches: list[Match], track: Track) -> bool:

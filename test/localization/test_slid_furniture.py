@@ -13,6 +13,7 @@ from appearance_loc.localization.error_model import radius
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.tracker import Tracker
+from benchmarks.scenarios import without_odometry
 from benchmarks.trust import counts, rendered, tracked
 
 pytestmark = pytest.mark.slow
@@ -41,6 +42,12 @@ def test_a_robot_that_is_switched_on_there_does_not_follow_it():
     estimates = tracked(localizer, frames[:30])
     assert counts(frames[:30], estimates)["wrong"] == 0
     assert errors(frames[:30], estimates)[-1] < 0.1
+
+
+@pytest.mark.parametrize("site", [ROOMS, AISLE])
+def test_nor_does_a_robot_without_odometry(site):
+    localizer, frames = mapped_before(site)
+    assert counts(frames, tracked(localizer, without_odometry(frames)))["wrong"] == 0
 
 
 def test_the_building_tells_single_frames_where_they_are():

@@ -84,6 +84,7 @@ def test_a_zero_stamp_becomes_that_of_the_newest_transform(localized, second_dri
         localized.camera.publish(image)
 
     localized.explanation("zero stamps", send)
+    send()  # The first image may have overtaken its transform.
     assert pose_of(localized.pose_at(stamp)).distance_to(frame.pose) < 0.2
 
 
