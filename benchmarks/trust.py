@@ -7,6 +7,7 @@ import math
 from collections import Counter, defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import click
 import numpy as np
@@ -34,7 +35,7 @@ from benchmarks.targets import Targets, print_header, print_row
 PLANS = ({}, {"aisle": True}, {"twin_corridors": True}, {"loop": True})  # in turn
 SLID = "furniture slid"
 # Between racks that have all slid, the view is an unmapped copy of another place: a stated limit.
-COPIES = "racks slid, single frames"
+COPIES = "racks slid, no earlier pose"
 
 
 def rendered(building, route, **options):
@@ -42,7 +43,7 @@ def rendered(building, route, **options):
     return [replace(frame, image=ArrayImage(frame.image.grey())) for frame in drive.frames()]
 
 
-def runs(seed):
+def runs(seed, combined=False):
     """Each run's name, localizer, frames, and the frames in which its fault cannot show yet."""
     building, random = Building(seed, **PLANS[seed % len(PLANS)]), np.random.default_rng(seed)
     tour, route = rendered(building, routes.tour(building), people=3), routes.repeat(building)
@@ -61,6 +62,13 @@ def runs(seed):
         SLID: rendered(slid, route, seed=6),
         "tall swaying mast": rendered(building, route, camera_height=1.25, sway=4, seed=7),
     }
+    if combined:
+        for drive, frames in list(drives.items())[2:]:
+            in_copy = drive == SLID and building.aisle
+            yield COPIES if in_copy else drive, whole, without_odometry(frames), None
+            for _, faulty, unshown in with_faults(frames, random):
+                yield COPIES if in_copy else drive, whole, faulty, unshown
+        return
     for name, frames in drives.items():
         yield name, whole, frames, None
     yield "no odometry", whole, without_odometry(evening), None
@@ -113,14 +121,14 @@ def tracked(localizer, frames):
 
 
 @threadpool_limits.wrap(1)
-def in_building(seed):
+def in_building(seed, combined):
     results = defaultdict(Counter)
-    for name, localizer, frames, unshown in runs(seed):
+    for name, localizer, frames, unshown in runs(seed, combined):
         found = counts(frames, tracked(localizer, frames), unshown)
         results[name].update(found)
         if found["wrong"]:
             print(f"Building {seed}, {name}: {found['wrong']} wrongly ok", flush=True)
-        if name == SLID:
+        if name == SLID and not combined:
             aisle = "aisle" in PLANS[seed % len(PLANS)]
             singly = [localizer.locate(replace(frame, pose=None)) for frame in frames]
             results[COPIES if aisle else f"{SLID}, single frames"] = counts(frames, singly)
@@ -128,12 +136,13 @@ def in_building(seed):
 
 
 @click.command(help=__doc__)
-@click.option("--first", default=12000, help="The first building's seed.")
+@click.option("--first", default=13000, help="The first building's seed.")
 @click.option("--buildings", default=16, help="Each gives about 6,500 frames.")
-def main(first, buildings):
-    results = defaultdict(Counter)
+@click.option("--combined", is_flag=True, help="Add each fault to each of the harder drives.")
+def main(first, buildings, combined):
+    results, seeds = defaultdict(Counter), range(first, first + buildings)
     with ProcessPoolExecutor() as pool:
-        for building in pool.map(in_building, range(first, first + buildings)):
+        for building in pool.map(partial(in_building, combined=combined), seeds):
             for name, found in building.items():
                 results[name].update(found)
     print_header("Drive", "frames", "right", "`ok`", "wrongly `ok`", "in ellipse", "main reason")

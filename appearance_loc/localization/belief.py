@@ -90,6 +90,7 @@ class Belief:
         else:
             jump = min(BROKEN_LINK + self._seconds_broken, 0.0)
             self._seconds_broken += seconds
+            self.tracks = [replace(each, doubt=each.doubt or Reason.HIDDEN) for each in self.tracks]
         self._nowhere = max([self._nowhere, *(each.log_weight + jump for each in self.tracks)])
 
     def add_match(self, measurement: Measurement) -> None:
@@ -142,14 +143,12 @@ class Belief:
             return replace(track, doubt=Reason.SCENE_CHANGED)
         if not is_precise(track.covariance):
             return replace(track, doubt=Reason.IMPRECISE)
-        # A search that is spread over the frames may miss the slid furniture in one of them.
-        recent = track.standings if track.slide else track.standings[-1:]
-        proven = min(recent) > AS_GOOD and track.support > self._likelihood.plausible
-        return (
-            replace(track, doubt=None, slide=None)
-            if proven and (track.doubt or track.slide)
-            else track
-        )
+        recent, least = track.standings[-1:], self._likelihood.plausible
+        if track.slide:  # Shelves agree in part anywhere, and a search may miss where they fit.
+            recent, least = track.standings, self._likelihood.look_alike
+        proven = min(recent) > AS_GOOD and track.support > least
+        cleared = proven and (track.doubt or track.slide)
+        return replace(track, doubt=None, slide=None) if cleared else track
 
     def _sponsored(self, track: Track) -> Track:
         """Within the ellipse of a track that is astray, a place is as likely as after a start."""
@@ -186,7 +185,7 @@ class Belief:
             lift = min(lift, 1 / FAR_WORSE)
         own, most = map(self._likelihood.as_if_mapped, (track.match, best))
         support = min(lift * own, most)
-        pooling = len(track.supports) >= POOLED_FRAMES and track.doubt is not Reason.SCENE_CHANGED
+        pooling = len(track.supports) >= POOLED_FRAMES and track.doubt in (None, Reason.IMPRECISE)
         if pooling and support < self._likelihood.clear:
             support = max(support, POOLED_SHARE * Support.pooled(track.supports).score)
         return min(self._likelihood.log_ratio(support), MOST_CREDIT - track.credit)

@@ -15,13 +15,13 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.geometry import Pose, Pose3D, difference, wrap_angle
 from appearance_loc.localization.delay_filter import DelayFilter
-from appearance_loc.localization.error_model import POSITION
+from appearance_loc.localization.error_model import POSITION, radius
 from appearance_loc.localization.estimate import Estimate, Reason, Status
 from appearance_loc.localization.reckoning import Reckoning
 from appearance_loc.localization.rig import UNKNOWN_MAST, Rig
 from appearance_loc.localization.stretch import COURSE_SLACK, LENGTH, Stretch
-from appearance_loc.localization.track import Motion, Track
-from appearance_loc.localization.trail import Trail
+from appearance_loc.localization.track import Measurement, Motion, Track
+from appearance_loc.localization.trail import CameraTrail, Trail
 from appearance_loc.localization.verdict import DOUBT, spread
 from appearance_loc.localization.wheels import Wheels
 from appearance_loc.settings.localization import LocalizationSettings
@@ -34,6 +34,7 @@ TURN_WINDOW = 4.0  # metres after a start or a knock, within which a constant tu
 TURN_SETTLES = 3.0  # metres over which a measured turn is averaged
 CLEAR_BEND = math.radians(8)
 DELAY_ERROR = 0.06  # seconds, standard
+SHARP = 0.1  # metres; a fix that is vaguer shows no course
 SWAY_ERROR = 0.01  # metres, standard, of a step that shows the mast's length
 
 
@@ -43,7 +44,7 @@ class CrossCheck:
     def __init__(self, settings: LocalizationSettings) -> None:
         self.rig = Rig()
         self._drift = settings.odometry_drift
-        self._wheels, self._camera, self._delays = Wheels(settings), Trail(), DelayFilter()
+        self._wheels, self._camera, self._delays = Wheels(settings), CameraTrail(), DelayFilter()
         self._placed = Trail()  # of the camera in the map, which jumps as the filter corrects it
         self._mast_sums = np.array([0.0, UNKNOWN_MAST**-2])
         self._faults: list[Reason] = []  # the latest one last
@@ -65,16 +66,24 @@ class CrossCheck:
         return self._step
 
     def update(
-        self, camera: Pose3D, noise: float, from_map: bool, placed: Pose | None = None
+        self,
+        camera: Pose3D,
+        noise: float,
+        from_map: bool,
+        placed: Pose | None = None,
+        fix: Measurement | None = None,
     ) -> None:
         """`camera` is in a frame that never jumps, and good to `noise` metres.
 
-        The filter has `placed` it there in the map.
+        The filter has `placed` it there in the map, and a match that is no accident gives a `fix`.
         """
+        time, wheels = self._wheels.time, self._wheels.trail
         if placed:
-            self._placed.add(self._wheels.time, placed)
-        wheels = self._wheels.trail
-        self._camera.add(self._wheels.time, camera.planar, camera.lean)
+            self._placed.add(time, placed)
+        error = radius(fix.covariance) if fix else math.inf
+        self._camera.follow(time, camera, fix.pose if fix and error < SHARP else None, error)
+        sway = math.sqrt(self.rig.mast_variance) * abs(self._camera.leans[-1])
+        noise = max(noise, self._camera.noise) + sway
         if not len(wheels) or len(self._camera) < 2:
             return
         delay = self._delays.update(self._camera, wheels, self.rig, noise)
@@ -87,7 +96,10 @@ class CrossCheck:
                 self._bends,
                 float(stretch.seen_turns[0] * stretch.told_turns[0]) * (self._fault is None),
             )
-            self._measure_turn(stretch)
+            if self._takes_turn(stretch):
+                self._faults = [Reason.TURNED]
+                self._camera.clear()  # Only a fresh stretch can confirm it.
+                return
             fault = stretch.fault(self.rig.turn)
             if from_map and self.rig.delay >= 0 and not (self._fault or fault):
                 self._measure_mast(stretch)
@@ -148,7 +160,8 @@ class CrossCheck:
             self._check_jump(estimate, self._reckoned)
         if (fault := self._objection) is None or estimate.reason is Reason.DARK:
             return self._unless_rivalled(estimate) if fixed else estimate
-        self._reckoned = self._reckoned and replace(self._reckoned, faulted=True)
+        if self._reckoned and fixed:
+            self._reckoned = replace(self._reckoned, faulted=True)
         return self._with_fault(estimate, fault)
 
     def _check_jump(self, estimate: Estimate, reckoned: Reckoning) -> None:
@@ -222,16 +235,15 @@ class CrossCheck:
         proof = max(self._suspicion, min(self._askew - LENGTH, RELAPSE))
         if fault is Reason.TURNED and not (self._straight and self._proven >= proof):
             return False
-        # A knock against a bend looks like a skid, until the course shows it.
-        askew = stretch.driven >= PROOF[Reason.TURNED] and not self._straight
-        if fault is Reason.SLIPPING and askew:
+        # A knock against a bend, or a stabilizer, looks like a skid, until the course shows it.
+        if fault is Reason.SLIPPING and not (self._straight or stretch.at_rest):
             return False
         # The turns of a late camera agree by chance for a moment.
         lasts = self._proven > LENGTH or stretch.at_rest or self._delays.confirms(self.rig.delay)
         return lasts or fault is Reason.FROZEN
 
-    def _measure_turn(self, stretch: Stretch) -> None:
-        """Take the turn that explains a fault, and from then on keep averaging it.
+    def _takes_turn(self, stretch: Stretch) -> bool:
+        """Take a new turn if it explains a fault, or else keep averaging the one that there is.
 
         A turn that comes with neither a knock nor a break in the images is not constant.
         """
@@ -239,18 +251,20 @@ class CrossCheck:
         knocked = stretch.knocked and self._fault is None
         self._turn_window = TURN_WINDOW if knocked else self._turn_window - step
         if self._turn_window <= 0 and not self.rig.turn:
-            return
+            return False
         if stretch.driven < PROOF[Reason.TURNED] or stretch.fault(stretch.mount_turn):
-            return
+            return False
         fits = stretch.fault(self.rig.turn) is None
         if not fits and self._turn_window > 0:
             self.rig, self._askew = replace(self.rig, turn=stretch.mount_turn), 0.0
-        elif fits and self.rig.turn:
+            return True
+        if fits and self.rig.turn:
             gain = min(step / TURN_SETTLES, 1.0)
             turn = wrap_angle(self.rig.turn + gain * wrap_angle(stretch.mount_turn - self.rig.turn))
             self.rig = replace(self.rig, turn=turn if abs(turn) > COURSE_SLACK / 2 else 0.0)
         if stretch.driven > LENGTH and self._on_course(stretch):
             self._turn_window = 0.0
+        return False
 
     def _measure_mast(self, stretch: Stretch) -> None:
         """Least squares, of what the camera moved beyond the wheels on how its lean changed."""
@@ -262,4 +276,5 @@ class CrossCheck:
         self._mast_sums += np.array([(beyond * swayed.conj()).real, abs(swayed) ** 2]) / variance
         moment, information = self._mast_sums.tolist()
         length = moment / information if moment > 3 * math.sqrt(information) else 0.0
-        self.rig = replace(self.rig, mast=length, mast_variance=1 / information)
+        variance = 1 / information + (moment / information - length) ** 2
+        self.rig = replace(self.rig, mast=length, mast_variance=variance)

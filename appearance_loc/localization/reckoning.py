@@ -18,7 +18,7 @@ class Reckoning:
 
     Attributes:
         metres, radians: The wheels' standard errors, summed over the steps that no fix has checked.
-        faulted: Whether a fault has shown since the ok pose.
+        faulted: Whether a fault has held back a fix since the ok pose.
         jumped: Whether the camera has jumped along its path since then.
     """
 

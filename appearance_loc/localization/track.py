@@ -15,7 +15,7 @@ from appearance_loc.geometry import Pose, Pose3D, difference, lever_arm_jacobian
 from appearance_loc.localization.candidates import Window
 from appearance_loc.localization.error_model import POSITION, position_variance, radius
 from appearance_loc.localization.estimate import Reason
-from appearance_loc.localization.match import Match
+from appearance_loc.localization.match import ELSEWHERE, Match
 from appearance_loc.localization.support import Support
 
 GATE = 16.3  # chi-squared of three degrees of freedom at 99.9%
@@ -84,8 +84,8 @@ class Track:
         log_weight: Its log-probability before this frame's evidence, up to a constant.
         credit: How much of that it has earned by matching, since it was last confirmed.
         vouched_for: Whether the images have confirmed it, or the user has given it.
-        doubt: Whether another place has matched far better, or it has been imprecise. That lasts
-            until it is the best match again, and a plausible one.
+        doubt: Whether another place has matched far better, it has been imprecise, or the images
+            broke off. That lasts until it is the best match again, and a plausible one.
         followed: Metres since it began.
         match: Where this frame agreed with it, if it did.
         spurious: The probability that this match tells nothing.
@@ -134,6 +134,11 @@ class Track:
     def astray(self) -> bool:
         """Whether it was confirmed, but has gone unseen for too far to vouch for a match."""
         return self.vouched_for and bool(self.supports) and radius(self.covariance) > ASTRAY
+
+    @property
+    def adrift(self) -> bool:
+        """Whether it has gone unseen for so far that a neighbouring place would fit it too."""
+        return self.seconds_unseen > COASTING and radius(self.covariance) > ELSEWHERE
 
     def surprise(self, pose: Pose, covariance: Floats) -> float:
         """The squared Mahalanobis distance of a pose with that (3, 3) covariance."""

@@ -77,7 +77,7 @@ class Tracker:
         link, predicted = self._move_tracks(live, expected)
         self._belief.allow_jump(link.support, expected.seconds)
         self._consider_hint(live, mount)
-        found = self._search(live, predicted) if self._needs_search() else []
+        found = self._search(live, predicted) if self._needs_search(predicted) else []
         posterior = self._belief.update(link.motion.distance, found)
         self._check_motion(live, link, posterior)
         if posterior and not expected.measured:
@@ -179,24 +179,26 @@ class Tracker:
             self._belief.add_hint(self._follow(Track(camera, covariance), live))
             self._check.forgive()
 
-    def _needs_search(self) -> bool:
+    def _needs_search(self, predicted: list[Track]) -> bool:
         """Unless one confirmed track matches convincingly."""
-        sole = self._sole_track()
+        sole = self._sole_track(predicted)
         if sole is None or not sole.supports or sole.support <= self._enough(sole):
             return True
         return self._belief.broken and not self._belief.settled
 
-    def _sole_track(self) -> Track | None:
-        """The only one, if it is vouched for and not astray."""
+    def _sole_track(self, predicted: list[Track]) -> Track | None:
+        """The only one, if it is vouched for, and has not just been found again."""
         tracks = self._belief.tracks
-        alone = len(tracks) == 1 and tracks[0].vouched_for and not tracks[0].astray
-        return tracks[0] if alone else None
+        if len(tracks) != 1 or not tracks[0].vouched_for or tracks[0].astray:
+            return None
+        found_again = tracks[0].match and any(each.adrift for each in predicted)
+        return None if found_again and not self._belief.settled else tracks[0]
 
     def _search(self, live: Appearance, predicted: list[Track]) -> list[Match]:
         """Search the map. A match corrects the track that it fits better, or starts one."""
         tracks, attitude, settled = self._belief.tracks, self._visual.camera, self._belief.settled
         search, followed = self._localizer.search, [each.match for each in tracks if each.match]
-        if challenged := self._sole_track() and (settled or bool(followed)):
+        if challenged := self._sole_track(predicted) and (settled or bool(followed)):
             matches = search.challenge(live, attitude, tracks[0].match)
         if not challenged or (not settled and _beats_elsewhere(matches, tracks[0])):
             matches = search.in_part(live, attitude, followed, next(self._turns))
@@ -226,6 +228,8 @@ class Tracker:
     def _check_motion(self, live: Appearance, link: Link, posterior: Posterior | None) -> None:
         """Extend the camera's own path, and hold it against the wheels'."""
         fix = posterior.leader.match if posterior else None
+        sound = fix is not None and self._likelihood.spurious(fix.support) < 0.5
+        measured = self._localizer.measure(fix) if fix and sound else None
         if fix is not None and fix.support < self._likelihood.look_alike:
             fix = None
         if self._belief.broken:
@@ -234,7 +238,7 @@ class Tracker:
         self._visual.advance(live, link, fix)
         from_map = link.match is None and fix is not None
         placed = posterior.leader.pose if posterior else None
-        self._check.update(self._visual.camera, link.noise, from_map, placed)
+        self._check.update(self._visual.camera, link.noise, from_map, placed, measured)
 
     def _without_wheels(self, posterior: Posterior) -> Posterior:
         """Nothing checks a weak match then, and people can lead the camera's own motion astray."""

@@ -10,9 +10,11 @@ import numpy as np
 
 from appearance_loc.arrays import Floats
 from appearance_loc.compiled import kernel
-from appearance_loc.geometry import Pose, wrap_angle
+from appearance_loc.geometry import Pose, Pose3D, wrap_angle
 
 MOST_SAMPLES, SHORTEST_PERIOD = 600, 0.05  # seconds; so it holds half a minute at least
+SAME_WAY, LONGEST_WAY = 0.2, 1.5  # metres, from one pin to the next
+NOISE_FADES = 0.8  # from frame to frame
 
 
 class Trail:
@@ -66,6 +68,34 @@ class Trail:
         way, turn = self.chord(start, end)
         step = way * cmath.exp(0.5j * turn)
         return Pose(step.real, step.imag, turn)
+
+
+class CameraTrail(Trail):
+    """The camera's own path, pinned to the map wherever that places the camera sharply.
+
+    In a crowd its steps lean on the wheels, and would hide that the two part by degrees.
+
+    Attributes:
+        noise: Metres that its latest pins are good to.
+    """
+
+    def clear(self) -> None:
+        super().clear()
+        self.noise, self._correction = 0.0, Pose()
+        self._pin: tuple[Pose, Pose] | None = None  # in the trail, and in the map
+
+    def follow(self, time: float, camera: Pose3D, fix: Pose | None, noise: float) -> None:
+        """`camera` is in a frame that never jumps. The map's `fix` is good to `noise` metres."""
+        pose = self._correction.compose(camera.planar)
+        self.noise *= NOISE_FADES
+        if fix and self._pin:
+            pinned = self._pin[0].compose(self._pin[1].motion_to(fix))
+            way, seen = self._pin[0].distance_to(pose), self._pin[1].distance_to(fix)
+            if abs(seen - way) < SAME_WAY and way < LONGEST_WAY:  # Else it is another place.
+                pose, self._correction = pinned, pinned.compose(camera.planar.inverse())
+                self.noise = max(self.noise, noise)
+        self._pin = (pose, fix) if fix else self._pin
+        self.add(time, pose, camera.placed_at(pose).lean)
 
 
 @kernel

@@ -47,7 +47,8 @@ class Wheels:
         self.time += seconds
         self._record(odometry, mount, seconds)
         step = self.trail.motion(self.time - seconds - rig.delay, self.time - rig.delay)
-        if step is None:
+        # Odometry is looked up by the stamp, so it stands still when that does.
+        if step is None or (self.stamps_stuck and self.base_step == Pose()):
             # Top speed is two standard errors.
             sigma = min(self._settings.max_speed * seconds, LONGEST_STEP) / 2
             sigmas = np.array([sigma, sigma, min(TOP_TURN_RATE * seconds / 2, math.pi)])

@@ -119,7 +119,7 @@ def _textured_cells(values: Floats) -> Integers:
             for column in range(CELL):
                 energy += energies[left * CELL + column]
             numbers[count] = top * (columns // CELL) + left
-            count += energy > FAINT_CELL
+            count += int(energy > FAINT_CELL)
     return numbers[:count]
 
 

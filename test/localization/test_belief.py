@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.belief import LONGEST_COPY, SURE, Belief
+from appearance_loc.localization.belief import CONFIRMED, LONGEST_COPY, SURE, Belief
 from appearance_loc.localization.error_model import is_precise
 from appearance_loc.localization.estimate import Reason
 from appearance_loc.localization.likelihood import Likelihood
@@ -151,3 +151,14 @@ def test_one_missed_frame_does_not_hand_the_pose_to_racks_that_slid(gap, sure):
     ]
     posterior = started(filter, seen(Pose(gap), 0.6))
     assert (posterior.log_odds > SURE and posterior.leader.match is not None) == sure
+
+
+def test_after_a_break_a_weak_match_does_not_vouch_for_the_old_place():
+    filter = belief()
+    started(filter, seen(HERE, 0.7))
+    for _ in range(6):
+        moved_on(filter, 0.7)
+    filter.allow_jump(0.0, 0.25)
+    posterior = moved_on(filter, 0.05)
+    assert posterior.leader.doubt and posterior.log_odds < CONFIRMED
+    assert moved_on(filter, 0.3).leader.doubt is None

@@ -6,10 +6,10 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
-from appearance_loc.geometry import Pose, Pose3D
+from appearance_loc.geometry import Pose, Pose3D, wrap_angle
 from appearance_loc.localization.cross_check import CrossCheck
 from appearance_loc.localization.estimate import Estimate, Reason, Status
-from appearance_loc.localization.track import Track
+from appearance_loc.localization.track import Measurement, Track
 from appearance_loc.settings.localization import LocalizationSettings
 
 
@@ -69,6 +69,31 @@ def test_a_turn_behind_a_break_in_the_images_is_never_ok():
         wrong.append(abs(estimate.pose.yaw) > math.radians(2))
     assert not any(wrong)
     assert estimate.status is Status.OK
+
+
+@pytest.mark.parametrize("degrees", [0, 20])
+def test_fixes_show_a_turn_while_the_cameras_steps_only_follow_the_wheels(degrees):
+    check, reasons = CrossCheck(LocalizationSettings()), []
+    for number in range(20):
+        wheels = Pose(0.15 * number)
+        fix = Measurement(None, wheels._replace(yaw=math.radians(degrees)), 1e-4 * np.eye(3))
+        check.expect(0.25 * number, wheels, Pose())
+        check.update(Pose3D(*wheels), 0.0, False, fix=fix if number % 2 else None)
+        reasons.append(check.checked(Estimate(wheels, fix.covariance, Status.OK, 1.0)).reason)
+    assert math.degrees(check.rig.turn) == pytest.approx(degrees, abs=1)
+    assert any(reasons[:8]) == bool(degrees)
+
+
+def test_a_stabilizer_that_lags_a_steady_spin_stays_a_fault():
+    check, held, reasons = CrossCheck(LocalizationSettings()), 0.0, []
+    for number in range(120):
+        base = Pose(0.15 * min(number, 40), 0, math.radians(15) * max(number - 40, 0))
+        held += 0.3 * (base.yaw - held)
+        check.expect(0.25 * number, base._replace(yaw=wrap_angle(base.yaw)), Pose())
+        camera = base._replace(yaw=wrap_angle(held))
+        check.update(Pose3D(*camera), 0.01, from_map=True)
+        reasons.append(check.checked(Estimate(camera, 1e-4 * np.eye(3), Status.OK, 1.0)).reason)
+    assert all(reasons[42:])
 
 
 def after_a_jump(frames_ahead, clock):
