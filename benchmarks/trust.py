@@ -136,7 +136,7 @@ def in_building(seed, combined):
 
 
 @click.command(help=__doc__)
-@click.option("--first", default=13000, help="The first building's seed.")
+@click.option("--first", default=14000, help="The first building's seed.")
 @click.option("--buildings", default=16, help="Each gives about 6,500 frames.")
 @click.option("--combined", is_flag=True, help="Add each fault to each of the harder drives.")
 def main(first, buildings, combined):

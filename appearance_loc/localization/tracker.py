@@ -12,7 +12,7 @@ import numpy as np
 from appearance_loc.arrays import Floats
 from appearance_loc.frames import Frame
 from appearance_loc.geometry import Pose
-from appearance_loc.localization.belief import Belief, Posterior
+from appearance_loc.localization.belief import AS_GOOD, Belief, Posterior
 from appearance_loc.localization.cross_check import CrossCheck
 from appearance_loc.localization.error_model import NEAR_MISS, radius
 from appearance_loc.localization.estimate import Estimate, Reason, Status
@@ -243,7 +243,9 @@ class Tracker:
     def _without_wheels(self, posterior: Posterior) -> Posterior:
         """Nothing checks a weak match then, and people can lead the camera's own motion astray."""
         leader = posterior.leader
-        if leader.doubt or leader.support > self._likelihood.plausible:
+        leads = leader.standings[-1] > AS_GOOD
+        least = self._likelihood.plausible if leads else self._likelihood.convincing
+        if leader.doubt or leader.support > least:
             return posterior
         return replace(posterior, leader=replace(leader, doubt=Reason.IMPRECISE))
 

@@ -6,14 +6,18 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from small_world import repeat_frames, small_localizer
+from small_world import mapped, repeat_frames, small_localizer
 
+from appearance_loc.evaluation.simulation import Building, routes
 from appearance_loc.geometry import Pose
 from appearance_loc.localization.error_model import ErrorModel, radius
+from appearance_loc.localization.localizer import Localizer
 from appearance_loc.localization.track import Measurement, Motion, Track
 from appearance_loc.localization.twins import _far_apart_first
 from appearance_loc.localization.visual_odometry import Link, VisualOdometry
 from appearance_loc.panorama.appearance import Appearance
+from benchmarks.scenarios import without_odometry
+from benchmarks.trust import counts, rendered, tracked
 
 STEP = Motion(Pose(0.15), np.square([0.015, 0.015, 0.01]), 0.02, 0.25)
 ERRORS = ErrorModel(0.7, np.ones(3), interpolation=0.15**2, typical_variance=0.004**2)
@@ -82,3 +86,14 @@ def test_a_knock_is_seen_through_a_view_that_is_not_clear():
     link = odometry_after([before]).link(Appearance(strip, before.mask), still)
     assert localizer.likelihood.convincing < link.support < localizer.likelihood.clear
     assert link.motion.step.yaw == pytest.approx(9 * math.tau / 256, abs=0.02)
+
+
+@pytest.mark.slow
+def test_without_wheels_an_aisle_does_not_pull_the_pose_back_to_the_maps_end():
+    site = Building(13013, aisle=True)
+    tour = rendered(site, routes.tour(site), people=3)
+    localizer = Localizer(mapped(tour[: len(tour) * 2 // 5]))
+    frames = without_odometry(rendered(site, routes.repeat(site), seed=1)[:90])
+    found = counts(frames, tracked(localizer, frames))
+    assert found["wrong"] == 0
+    assert found["ok"] > 65
