@@ -13,6 +13,7 @@ from appearance_loc.geometry import Pose
 from appearance_loc.localization.match import Match
 
 NEAR_MISS = 1.0  # metres; a larger error is another place, and says nothing about precision
+NEAR_TURN = math.radians(45)  # likewise: an aisle may fit itself turned round
 # Alignment's own covariance is up to this much too small. Errors beyond lie in the map's poses.
 MOST_INFLATION = 10.0
 USUAL_INFLATION = 4.0  # Trials stay on the path, so their factor is drawn halfway to this.
@@ -61,7 +62,9 @@ class ErrorModel:
 
     @classmethod
     def from_trials(cls, trials: Floats) -> ErrorModel:
-        trials = trials[(np.hypot(*trials["error"][:, :2].T) < NEAR_MISS) & (trials["support"] > 0)]
+        x, y, yaw = trials["error"].T
+        near = (np.hypot(x, y) < NEAR_MISS) & (np.abs(yaw) < NEAR_TURN)
+        trials = trials[near & (trials["support"] > 0)]
         if not len(trials):
             return cls()
         typical = float(np.median(trials["support"]))

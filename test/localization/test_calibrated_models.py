@@ -30,6 +30,7 @@ def test_twins_and_a_few_symmetric_places_do_not_spoil_the_rest_of_the_map():
     rows = trials()
     rows["rival_support"][::2] = 0.8
     rows["error"][::8, 0] = 11.0
+    rows["error"][1::8, 2] = np.pi
     rows["impostor_support"][::50] = 0.8
     assert Likelihood.from_trials(rows).convincing < 0.3
     assert not ErrorModel.from_trials(rows).floor.any()
