@@ -39,9 +39,13 @@ SWAY_ERROR = 0.01  # metres, standard, of a step that shows the mast's length
 
 
 class CrossCheck:
-    """Call `expect`, then `update`, then `checked`, for each frame."""
+    """Call `expect`, then `update`, then `checked`, for each frame.
 
-    def __init__(self, settings: LocalizationSettings) -> None:
+    With `one_clock`, the camera's cannot step against the wheels'.
+    """
+
+    def __init__(self, settings: LocalizationSettings, one_clock: bool = False) -> None:
+        self._one_clock = one_clock
         self.rig = Rig()
         self._drift = settings.odometry_drift
         self._wheels, self._camera, self._delays = Wheels(settings), CameraTrail(), DelayFilter()
@@ -173,10 +177,10 @@ class CrossCheck:
         if not reckoned.faulted and reckoned.is_turned_by(estimate):
             self._faults = [Reason.TURNED]
             self.interrupt()
-        elif not reckoned.jumped and reckoned.is_left_by(estimate):
+        elif reckoned.rolling and not self._one_clock and reckoned.is_left_by(estimate):
             jump = reckoned.pose.motion_to(estimate.pose)
             if self._delays.suspect(jump, self._wheels.trail, self.rig.delay):
-                self._reckoned = replace(reckoned, jumped=True)
+                self._reckoned = replace(reckoned, rolling=False)
                 self._camera.clear()
 
     def _unless_rivalled(self, estimate: Estimate) -> Estimate:

@@ -11,6 +11,8 @@ from appearance_loc.localization.estimate import Estimate
 from appearance_loc.localization.stretch import LENGTH_SLACK, TURN_SLACK
 from appearance_loc.localization.track import Motion
 
+CREEPING = 0.03  # m/s
+
 
 @dataclass(frozen=True)
 class Reckoning:
@@ -19,18 +21,22 @@ class Reckoning:
     Attributes:
         metres, radians: The wheels' standard errors, summed over the steps that no fix has checked.
         faulted: Whether a fault has held back a fix since the ok pose.
-        jumped: Whether the camera has jumped along its path since then.
+        rolling: Whether the wheels have turned ever since, so that nobody can have carried the
+            robot. That ends, too, once a jump along the path has been noted.
     """
 
     pose: Pose
     metres: float = 0.0
     radians: float = 0.0
     faulted: bool = False
-    jumped: bool = False
+    rolling: bool = True
 
     def unchecked(self, step: Motion) -> Reckoning:
         metres, _, radians = map(math.sqrt, step.variances)
-        return replace(self, metres=self.metres + metres, radians=self.radians + radians)
+        rolling = self.rolling and step.distance > CREEPING * step.seconds
+        return Reckoning(
+            self.pose, self.metres + metres, self.radians + radians, self.faulted, rolling
+        )
 
     def is_left_by(self, estimate: Estimate) -> bool:
         slack = LENGTH_SLACK + radius(estimate.covariance) + 2 * self.metres

@@ -31,9 +31,13 @@ UNKNOWN_HINT = np.square([0.5, 0.5, math.radians(15)])  # as RViz gives a pose t
 
 
 class Tracker:
-    """Fuses frames with odometry, where there is any. Needs no initial pose."""
+    """Fuses frames with odometry, where there is any. Needs no initial pose.
 
-    def __init__(self, localizer: Localizer) -> None:
+    Odometry that was worked out from the frames themselves has `one_clock` with them.
+    """
+
+    def __init__(self, localizer: Localizer, one_clock: bool = False) -> None:
+        self._one_clock = one_clock
         self._localizer, self._likelihood = localizer, localizer.likelihood
         self._reversals = localizer.camera.reversals
         self.reset()
@@ -42,7 +46,7 @@ class Tracker:
         """Forget where the robot is."""
         self._belief = Belief(self._localizer.map, self._likelihood)
         self._visual = VisualOdometry(self._likelihood, self._localizer.errors)
-        self._check = CrossCheck(self._localizer.settings)
+        self._check = CrossCheck(self._localizer.settings, self._one_clock)
         self._hint: tuple[Pose, Floats] | None = None
         self._since_fix: tuple[float, float] | None = None
         self._turns = itertools.count()

@@ -67,7 +67,8 @@ def test_align_finds_the_recordings_frame_and_measures_in_it(here):
 
     edit_rows(here, moved)
     assert "Use --align" in run().stdout
-    found = figures("--align", "--report", "report.html")
+    found = figures("--align")
+    assert run("--align", "--report", "report.html").exit_code == 0
     for key in ("position_m", "position_rmse_m", "heading_deg", "ellipse_coverage"):
         assert found[key] == pytest.approx(honest[key], abs=1e-5)
     x, y, degrees, _ = found["alignment"].values()

@@ -124,3 +124,14 @@ def test_a_jump_along_the_path_waits_for_the_bend_that_shows_its_cause(frames_ah
     found = after_a_jump(frames_ahead, clock)
     assert (True, False) not in found
     assert found[-1] == (True, True)
+
+
+def test_a_robot_that_was_carried_along_its_path_is_ok_at_once():
+    check = CrossCheck(LocalizationSettings())
+    for number in range(42):
+        camera = Pose(0.15 * number + 1.5 * (number >= 40))
+        check.expect(0.25 * number, Pose(0.15 * (number - (number >= 40))), Pose())
+        if number == 40:
+            check.interrupt()
+        check.update(Pose3D(*camera), 0.01, from_map=True)
+        assert check.checked(Estimate(camera, 1e-4 * np.eye(3), Status.OK, 1.0)).reason is None

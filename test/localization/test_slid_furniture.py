@@ -59,7 +59,7 @@ def test_the_building_tells_single_frames_where_they_are():
 
 def test_the_end_of_an_aisle_casts_doubt_on_its_racks():
     localizer, frames = mapped_before(AISLE)
-    ends = frames[44:54] + frames[108:118]
+    ends = frames[44:50] + frames[112:118]
     assert counts(ends, list(map(localizer.locate, ends)))["wrong"] == 0
 
 

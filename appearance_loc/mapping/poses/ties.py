@@ -108,7 +108,7 @@ def proposed_ties(
 
     The (n, 3) `path`, if it is in metres, serves as the odometry.
     """
-    tracker, likelihood, ties = Tracker(localizer), localizer.likelihood, []
+    tracker, likelihood, ties = Tracker(localizer, one_clock=True), localizer.likelihood, []
     for number, stamp in survey.progress(enumerate(stamps), "Finding it in the map", len(stamps)):
         odometry = None if path is None else Pose(*path[number].tolist())
         estimate = tracker.follow(survey.view(number), stamp, odometry, Pose())
