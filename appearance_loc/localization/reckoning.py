@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from appearance_loc.geometry import Pose, wrap_angle
 from appearance_loc.localization.error_model import CHI2_YAW, radius
